@@ -1,0 +1,43 @@
+// What the kernels tell the host, and each other from one dispatch to the next.
+
+struct Effort {
+    steps: u32,
+    rejected_steps: u32,
+    iterations: u32,
+    shortfalls: u32,
+}
+
+// See src/physics/pace.rs.
+struct Pace {
+    step: f32,
+    remaining: f32,
+    wanted: f32,
+    attempts_left: u32,
+}
+
+// See src/physics/descent.rs.
+struct Descent {
+    stride: f32,
+    blend: f32,
+    alignment: f32,
+    goal: f32,
+    rounds: u32,
+}
+
+// Where a cloth's solve stands. Every round of the budget is dispatched, and the idle ones exit early.
+struct Control {
+    pace: Pace,
+    descent: Descent,
+    is_idle: u32,
+    is_accepted: u32,
+}
+
+// All zeros at time 0.
+struct Status {
+    // The first frame that failed, and its lowest vertex with the bits inverted, so that zero means none.
+    frame: atomic<u32>,
+    inverted_vertex: atomic<u32>,
+    // The fields of Effort, each as a low and a high word.
+    effort: array<atomic<u32>, 8>,
+    controls: array<Control>,
+}

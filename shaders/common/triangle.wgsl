@@ -1,0 +1,77 @@
+// A triangle of a mesh, as seven springs between weighted sums of vertices.
+// src/physics/triangle.rs gives the reasoning.
+
+// For corners 1 to 4 and for corner 5, as seen from corner 0.
+struct Weights {
+    near: vec4f,
+    far: f32,
+}
+
+struct Triangle {
+    // Warp in xy, weft in zw.
+    threads: vec4f,
+    bends: array<Weights, 3>,
+    rest_bends: vec3f,
+    stretch_area: f32,
+    bend_area: f32,
+}
+
+// Corners 1 to 5, as seen from corner 0.
+struct Spans {
+    positions: mat4x3f,
+    velocities: mat4x3f,
+    far: Particle,
+}
+
+const LAW_FORCE = 0u;
+const LAW_RESPONSE = 1u;
+const LAW_OWN_RESPONSE = 2u;
+
+// What is summed: see src/physics/spring.rs.
+struct Law {
+    kind: u32,
+    seconds: f32,
+    axis: vec3f,
+}
+
+// One corner's part of a law.
+fn triangle_part(shape: Triangle, corner: u32, spans: Spans, law: Law, cloth: Cloth) -> vec3f {
+    // Picks a corner's own weight. That of corner 0 balances the others.
+    var own = Weights(vec4f(vec4u(corner) == vec4u(1u, 2u, 3u, 4u)), f32(corner == 5u));
+    if corner == 0u {
+        own = Weights(vec4f(-1.0), -1.0);
+    }
+    let bends = vec3f(cloth.bend, 2.0 * cloth.twist) * shape.bend_area;
+    var part = spring_part(shape.bends[0], Spring(shape.rest_bends.x, bends.x, 0.0), 0.0, own, spans, law);
+    part += spring_part(shape.bends[1], Spring(shape.rest_bends.y, bends.y, 0.0), 0.0, own, spans, law);
+    part += spring_part(shape.bends[2], Spring(shape.rest_bends.z, bends.z, 0.0), 0.0, own, spans, law);
+    if corner < 3u {
+        let warp = vec4f(shape.threads.xy, 0.0, 0.0);
+        let weft = vec4f(shape.threads.zw, 0.0, 0.0);
+        let structural = cloth.structural * shape.stretch_area;
+        let diagonal = Spring(sqrt(2.0), cloth.diagonal * shape.stretch_area, 0.0);
+        part += spring_part(Weights(warp, 0.0), Spring(1.0, structural.x, 0.0), cloth.damping, own, spans, law);
+        part += spring_part(Weights(weft, 0.0), Spring(1.0, structural.y, 0.0), cloth.damping, own, spans, law);
+        part += spring_part(Weights(warp + weft, 0.0), diagonal, cloth.damping, own, spans, law);
+        part += spring_part(Weights(warp - weft, 0.0), diagonal, cloth.damping, own, spans, law);
+    }
+    return part;
+}
+
+fn spring_part(weights: Weights, spring: Spring, damping: f32, own: Weights, spans: Spans, law: Law) -> vec3f {
+    let weight = dot(weights.near, own.near) + weights.far * own.far;
+    let position = spans.positions * weights.near + spans.far.position * weights.far;
+    if law.kind == LAW_OWN_RESPONSE {
+        return spring_response(spring, damping, law.seconds, Particle(position, law.axis)) * (weight * weight);
+    }
+    let span = Particle(position, spans.velocities * weights.near + spans.far.velocity * weights.far);
+    if law.kind == LAW_RESPONSE {
+        return spring_response(spring, damping, law.seconds, span) * -weight;
+    }
+    return position * (spring_pull(spring, damping, span) * -weight);
+}
+
+// Out of the front face, and twice as long as its area.
+fn face_normal(spans: Spans) -> vec3f {
+    return cross(spans.positions[0], spans.positions[1]);
+}

@@ -1,0 +1,172 @@
+// What the host and the kernels share. A test checks every offset against src/gpu/layout.rs.
+
+// The same for all particles in one substep, or in one stage of it.
+struct Substep {
+    // Gravity times the substep, in m/s.
+    fall: vec3f,
+    seconds: f32,
+    wind: vec3f,
+    // Since the start of the frame, in s.
+    elapsed: f32,
+    drag_loss: f32,
+    frame_seconds: f32,
+    frame: u32,
+    colliders: u32,
+    tiles: u32,
+    // The rest is for the integrators that take several passes.
+    particles: u32,
+    // The linear drag's rate times the substep.
+    drag: f32,
+    is_fresh: u32,
+    // Of a Runge-Kutta stage: see src/physics/runge_kutta.rs.
+    velocity: vec4f,
+    travel: vec4f,
+    span: f32,
+    // Which stage or linearisation this is.
+    stage: u32,
+    is_last_stage: u32,
+    // See src/physics/implicit.rs.
+    memory: f32,
+    // Of an adaptive step in m, or of an implicit solve in m/s².
+    tolerance: f32,
+    max_iterations: u32,
+    // In the scratch buffer, after the tables of the meshes.
+    first_plane: u32,
+}
+
+// Pairs are (warp, weft). src/model/stencil.rs explains the spring constants.
+struct Cloth {
+    particles: vec2i,
+    spacing: vec2f,
+    structural: vec2f,
+    bend: vec2f,
+    first_vertex: u32,
+    diagonal: f32,
+    diagonal_length: f32,
+    skip: f32,
+    twist: f32,
+    damping: f32,
+    border_share: f32,
+    // The substep over an interior particle's mass, in s/kg.
+    mobility: f32,
+    exposure: f32,
+    margin: f32,
+    extent: f32,
+    origin_quantum: f32,
+    // Its mass over an interior particle's.
+    weight: f32,
+    // On the squared angular frequency, in 1/s².
+    frequency_bound: f32,
+    // For friction in an implicit step, in m/s².
+    max_support: f32,
+    // The share of a substep that a stable step takes.
+    stable_share: f32,
+    // The vertex that its origin follows.
+    middle_vertex: u32,
+    // Where the tables of a mesh start.
+    sites: u32,
+    lists: u32,
+    triangles: u32,
+    fans: u32,
+    // See src/model/fan.rs and src/model/ridges.rs. All are in m.
+    coarseness: f32,
+    longest_edge: f32,
+    smooth_radius: f32,
+}
+
+// A cloth's local origin, and how far it moved when last it could, in m.
+struct Placement {
+    origin: vec3f,
+    shift: vec3f,
+}
+
+// The part of a cloth that one workgroup steps.
+struct Tile {
+    // Its first column and row.
+    corner: vec2i,
+    cloth: u32,
+    is_loaded: u32,
+    // As measured by `inspect`, in m and m/s.
+    centre: vec3f,
+    radius: f32,
+    origin: vec3f,
+    speed: f32,
+    // `nearby` holds for particles within this distance of the centre and under this speed.
+    radius_limit_squared: f32,
+    speed_limit_squared: f32,
+    nearby_count: u32,
+    nearby: array<u32, MAX_NEARBY>,
+}
+
+// At the start of the frame, in world coordinates.
+struct Collider {
+    centre: vec3f,
+    shape: u32,
+    x_axis: vec3f,
+    radius: f32,
+    y_axis: vec3f,
+    friction: f32,
+    z_axis: vec3f,
+    restitution: f32,
+    half_extents: vec3f,
+    // The largest half extent plus the radius, in m.
+    size: f32,
+    velocity: vec3f,
+    // Of a mesh: where its table starts, and the nodes in it.
+    first_node: u32,
+    angular_velocity: vec3f,
+    nodes: u32,
+    // The same of its ridges, and their depth in m.
+    first_ridge_node: u32,
+    ridge_nodes: u32,
+    ridge_depth: f32,
+}
+
+// Position (m, from the cloth's origin) and velocity (m/s). It is stored as a vec4 head and a
+// vec2 tail: two aligned loads, and no padding.
+struct Particle {
+    position: vec3f,
+    velocity: vec3f,
+}
+
+fn join_particle(head: vec4f, tail: vec2f) -> Particle {
+    return Particle(head.xyz, vec3f(head.w, tail));
+}
+
+fn head_of(particle: Particle) -> vec4f {
+    return vec4f(particle.position, particle.velocity.x);
+}
+
+fn tail_of(particle: Particle) -> vec2f {
+    return particle.velocity.yz;
+}
+
+fn relative_to(particle: Particle, other: Particle) -> Particle {
+    return Particle(particle.position - other.position, particle.velocity - other.velocity);
+}
+
+// The squared length plus a trifle, which is safe to divide by.
+fn guarded_square(vector: vec3f) -> f32 {
+    return dot(vector, vector) + TINY;
+}
+
+// The vertex at a column and row, or the nearest one on the border.
+fn vertex_at(first_vertex: u32, particles: vec2i, place: vec2i) -> u32 {
+    let inside = clamp(place, vec2i(0), particles - 1);
+    return first_vertex + u32(inside.y * particles.x + inside.x);
+}
+
+// A mesh is laid out as one row of all its vertices.
+fn is_mesh(particles: vec2i) -> bool {
+    return particles.y == 1;
+}
+
+// The columns and rows of a whole tile, where a workgroup takes `shape` of a grid.
+fn tile_reach(particles: vec2i, shape: vec2i) -> vec2i {
+    return select(shape, vec2i(shape.x * shape.y, 1), is_mesh(particles));
+}
+
+// A dimension holds only 65,535 workgroups, so long dispatches are folded into rows.
+fn workgroup_index(workgroup: vec3u, workgroups: vec3u) -> u32 {
+    return workgroup.y * workgroups.x + workgroup.x;
+}

@@ -1,0 +1,40 @@
+// Applies the host's edits, which it has staged in the half of the ping-pong that is not in use.
+
+struct Edit {
+    kind: u32,
+    count: u32,
+}
+
+@group(0) @binding(0) var<uniform> edit: Edit;
+@group(0) @binding(1) var<storage, read_write> heads: array<vec4f>;
+@group(0) @binding(2) var<storage, read_write> tails: array<vec2f>;
+@group(0) @binding(3) var<storage> values: array<vec4f>;
+// For kicks and loads. Positions and velocities come for every vertex, in order.
+@group(0) @binding(4) var<storage> vertices: array<u32>;
+@group(0) @binding(5) var<storage, read_write> loads: array<vec4f>;
+
+@compute @workgroup_size(LINEAR_WORKGROUP)
+fn main(
+    @builtin(workgroup_id) workgroup: vec3u,
+    @builtin(num_workgroups) workgroups: vec3u,
+    @builtin(local_invocation_index) invocation: u32,
+) {
+    let item = workgroup_index(workgroup, workgroups) * LINEAR_WORKGROUP + invocation;
+    if item >= edit.count {
+        return;
+    }
+    let value = values[item];
+    if edit.kind == EDIT_LOADS {
+        loads[vertices[item]] = value;
+        return;
+    }
+    let vertex = select(item, vertices[item], edit.kind == EDIT_KICKS);
+    var particle = join_particle(heads[vertex], tails[vertex]);
+    switch edit.kind {
+        case EDIT_POSITIONS: { particle.position = value.xyz; }
+        case EDIT_VELOCITIES: { particle.velocity = value.xyz; }
+        default: { particle.velocity += value.xyz; }
+    }
+    heads[vertex] = head_of(particle);
+    tails[vertex] = tail_of(particle);
+}

@@ -1,0 +1,102 @@
+//! `muslin check`
+
+use std::path::PathBuf;
+
+use muslin::Model;
+use serde_json::json;
+
+use crate::arguments::{Length, Overrides};
+use crate::console::{self, print};
+use crate::failure::Outcome;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A TOML file, or the name of a built-in scene
+    scene: PathBuf,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    length: Length,
+    /// Print one JSON document instead
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn check(arguments: &Arguments) -> Outcome {
+    let model = Model::new(&arguments.overrides.open(&arguments.scene)?)?;
+    let (scene, frames) = (model.scene(), arguments.length.frames(model.scene())?);
+    if arguments.json {
+        let colliders = scene.colliders.iter().enumerate();
+        let colliders = colliders.map(|(index, collider)| {
+            let (name, ridges) = (model.collider_name(index), model.collider_ridges(index));
+            json!({ "name": name, "shape": collider.shape.name(), "ridges": ridges })
+        });
+        return console::print_json(&json!({
+            "particles": model.particles(),
+            "triangles": model.triangle_count(),
+            "frames": frames,
+            "fps": scene.solver.fps,
+            "substeps": model.substeps(),
+            "max_iterations": model.max_iterations(),
+            "integrator": scene.solver.integrator.name(),
+            "warnings": model.warnings(),
+            "cloths": super::cloths_json(&model),
+            "colliders": colliders.collect::<Vec<_>>(),
+        }));
+    }
+    print_bodies(&model)?;
+    let (particles, substeps) = (model.particles(), model.substeps());
+    print(format_args!("{particles} particles in {} triangles", model.triangle_count()))?;
+    print(format_args!(
+        "{frames} frames at {} a second, each of {substeps} {} substeps: {:.2e} particle-steps",
+        scene.solver.fps,
+        scene.solver.integrator,
+        frames as f64 * f64::from(substeps) * particles as f64
+    ))?;
+    if let Some(iterations) = model.max_iterations() {
+        print(format_args!("each substep may take up to {iterations} iterations"))?;
+    }
+    model.warnings().iter().try_for_each(|warning| print(format_args!("warning: {warning}")))
+}
+
+fn print_bodies(model: &Model) -> Outcome {
+    for (cloth, description) in model.cloths().iter().zip(&model.scene().cloths) {
+        let grid = description.grid.map(|grid| {
+            format!(
+                "{} × {} particles over {} × {} m, ",
+                grid.particles[0], grid.particles[1], grid.size[0], grid.size[1]
+            )
+        });
+        let (name, grams, pins) = (cloth.name(), 1e3 * cloth.mass(), cloth.pins().len());
+        let mesh = || {
+            format!(
+                "{} vertices in {} triangles over {:.5} m², ",
+                cloth.vertices().len(),
+                cloth.triangles().count(),
+                cloth.area()
+            )
+        };
+        print(format_args!("cloth {name}: {}{grams:.1} g, {pins} pinned", grid.unwrap_or_else(mesh)))?;
+        cloth.repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
+        let material = &description.material;
+        match description.springs {
+            Some(springs) => print(format_args!(
+                "  springs: structural {}, shear {}, bend {} N/m",
+                springs.structural, springs.shear, springs.bend
+            ))?,
+            None => print(format_args!(
+                "  stretch {:?} N/m, shear {} N/m, bending [{:e}, {:e}] N·m",
+                material.stretch, material.shear, material.bending[0], material.bending[1]
+            ))?,
+        }
+    }
+    for (index, collider) in model.scene().colliders.iter().enumerate() {
+        let (name, shape) = (model.collider_name(index).unwrap_or_default(), collider.shape.name());
+        print(format_args!("collider {name}: {shape} at {}, friction {}", collider.position, collider.friction))?;
+        model.collider_repairs(index).iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
+        if let ridges @ 1.. = model.collider_ridges(index) {
+            print(format_args!("  edges and corners that also meet cloth between its particles: {ridges}"))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! Prints without panicking when a stream is closed.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use crate::failure::{Failure, Outcome};
+
+/// A line of results on stdout. A reader that has left, such as `head`, is no error.
+pub fn print(line: impl Display) -> Outcome {
+    match writeln!(std::io::stdout(), "{line}") {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Failure::of_run(format!("cannot print: {cause}"))),
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(document: &serde_json::Value) -> Outcome {
+    print(format_args!("{document:#}"))
+}
+
+/// A line on stderr. If that fails there is nowhere left to say so.
+pub fn note(line: impl Display) {
+    drop(writeln!(std::io::stderr(), "{line}"));
+}
+
+/// Says what the user did not ask for: another backend, or another material.
+pub fn announce(simulation: &muslin::Simulation) {
+    if let Some(reason) = simulation.fallback_reason() {
+        note(format_args!("note: using the cpu backend, because {reason}"));
+    }
+    warn(simulation.model());
+}
+
+pub fn warn(model: &muslin::Model) {
+    for cloth in model.cloths().iter().filter(|cloth| !cloth.repairs().is_empty()) {
+        note(format_args!("note: {}: {}", cloth.name(), cloth.repairs().join("; ")));
+    }
+    for warning in model.warnings() {
+        note(format_args!("warning: {warning}"));
+    }
+}
+
+/// The adapter, marked if it only emulates a GPU.
+pub fn describe_adapter(simulation: &muslin::Simulation) -> String {
+    let mark = if simulation.gpu().is_some_and(muslin::Gpu::is_software) { ", a software adapter" } else { "" };
+    format!("{}{mark}", simulation.adapter())
+}
+
+pub fn warn_of_shortfalls(simulation: &muslin::Simulation) {
+    if let Some(warning) = simulation.effort().warning() {
+        note(format_args!("warning: {warning}"));
+    }
+}
+
+/// Nothing for the integrators whose work is fixed.
+pub fn describe_effort(effort: muslin::Effort) -> Option<String> {
+    let muslin::Effort { steps, rejected_steps, iterations, .. } = effort;
+    (steps > 0).then(|| match iterations {
+        0 => format!("{steps} steps taken and {rejected_steps} rejected"),
+        _ => format!("{steps} steps with {:.1} iterations each", iterations as f64 / steps as f64),
+    })
+}

@@ -1,0 +1,87 @@
+//! The `muslin` command. It uses only the library's public interface.
+
+mod arguments;
+mod commands;
+mod console;
+mod failure;
+mod interrupt;
+mod plot;
+#[cfg(feature = "viewer")]
+mod viewer;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use arguments::{Machine, Overrides};
+use commands::{adapters, bench, check, compare, run, scenes, stability, verify};
+use failure::Outcome;
+
+/// A GPU cloth simulator. Without a command it opens the viewer on the scene `drape`.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Exit status: 0 done; 2 bad input, nothing was simulated; 1 the run failed.")]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open a scene in a window
+    View {
+        /// A TOML file, or the name of a built-in scene
+        #[arg(default_value = "drape")]
+        scene: std::path::PathBuf,
+        #[command(flatten)]
+        overrides: Overrides,
+        #[command(flatten)]
+        machine: Machine,
+    },
+    /// Simulate without a window and write the results
+    Run(run::Arguments),
+    /// Read a scene and print what would be simulated
+    Check(check::Arguments),
+    /// Check the GPU against the f64 reference, frame by frame
+    Compare(compare::Arguments),
+    /// Measure throughput over a range of sizes
+    Bench(bench::Arguments),
+    /// Run the cases with known answers: exact, measured, error and tolerance
+    Verify(verify::Arguments),
+    /// Step one spring with each integrator: growth, largest stable step and order
+    Stability(stability::Arguments),
+    /// List the built-in scenes, or print one as TOML to start from
+    Scenes(scenes::Arguments),
+    /// List the GPUs
+    Adapters(adapters::Arguments),
+}
+
+fn main() -> ExitCode {
+    let CommandLine { command, overrides, machine } = CommandLine::parse();
+    let outcome = match command.unwrap_or(Command::View { scene: "drape".into(), overrides, machine }) {
+        Command::View { scene, overrides, machine } => view(&scene, &overrides, &machine),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
+        Command::Bench(arguments) => bench::bench(&arguments),
+        Command::Verify(arguments) => verify::verify(&arguments),
+        Command::Stability(arguments) => stability::stability(&arguments),
+        Command::Scenes(arguments) => scenes::scenes(&arguments),
+        Command::Adapters(arguments) => adapters::adapters(&arguments),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}
+
+#[cfg(feature = "viewer")]
+fn view(scene: &std::path::Path, overrides: &Overrides, machine: &Machine) -> Outcome {
+    viewer::view(&scene.to_string_lossy(), overrides.open(scene)?, machine)
+}
+
+#[cfg(not(feature = "viewer"))]
+fn view(_: &std::path::Path, _: &Overrides, _: &Machine) -> Outcome {
+    Err(failure::Failure::bad_input("this build has no viewer; use `muslin run`, or build with the feature `viewer`"))
+}

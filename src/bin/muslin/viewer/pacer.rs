@@ -1,0 +1,89 @@
+//! Keeps simulated time level with the clock, in fixed steps.
+//!
+//! Stepping gets a budget for each picture. A machine that cannot keep up slows time, and may
+//! spread one frame over many pictures, so the window always answers.
+
+use std::time::Instant;
+
+use muslin::{Result, Simulation};
+
+/// In s of wall time. Between these, stepping may take as long as drawing did.
+const MIN_BUDGET: f64 = 0.03;
+const MAX_BUDGET: f64 = 0.12;
+/// In s. Longer gaps, as when the window was moved, are not caught up.
+const MAX_GAP: f64 = 0.5;
+/// In s of wall time: the figures on screen are averages over this.
+const AVERAGING: f64 = 0.5;
+
+#[derive(Default)]
+pub struct Pacer {
+    /// When the last turn started and ended.
+    last_turn: Option<(Instant, Instant)>,
+    /// Simulated time that is due, in s.
+    owed: f64,
+    /// Wall time, in s. Zero until it is measured.
+    substep_cost: f64,
+    /// Since the figures were last updated: wall time, that spent on stepping, and frames.
+    tally: [f64; 3],
+    pub milliseconds_a_frame: f64,
+    pub share_of_real_time: f64,
+}
+
+impl Pacer {
+    /// Steps what is due, or else to the end of one frame if `is_single`. Returns whether a frame
+    /// ended. `prepare` runs before each part of a frame.
+    pub fn advance(
+        &mut self,
+        simulation: &mut Simulation,
+        is_single: bool,
+        prepare: impl Fn(&mut Simulation) -> Result<()>,
+    ) -> Result<bool> {
+        let start = Instant::now();
+        let since = |then: Instant| (start - then).as_secs_f64().min(MAX_GAP);
+        let (gap, idle) = self.last_turn.map_or((0.0, 0.0), |(started, ended)| (since(started), since(ended)));
+        let (budget, fps) = (idle.clamp(MIN_BUDGET, MAX_BUDGET), simulation.model().scene().solver.fps);
+        let started_at = simulation.time();
+        self.owed += gap;
+
+        let mut has_ended = false;
+        while if is_single { !has_ended } else { self.owed > 0.0 } {
+            let remaining = budget - start.elapsed().as_secs_f64();
+            if remaining <= 0.0 {
+                self.owed = 0.0;
+                break;
+            }
+            let (part_start, time, substeps_a_second) =
+                (Instant::now(), simulation.time(), fps * f64::from(simulation.model().substeps()));
+            let affordable = if self.substep_cost > 0.0 { (remaining / self.substep_cost).ceil() } else { 1.0 };
+            prepare(simulation)?;
+            has_ended |= simulation.step_part(affordable as u32)?;
+            simulation.finish()?;
+            let simulated = simulation.time() - time;
+            self.substep_cost = part_start.elapsed().as_secs_f64() / (simulated * substeps_a_second).max(1.0);
+            self.owed -= simulated;
+        }
+        self.count(gap, start.elapsed().as_secs_f64(), (simulation.time() - started_at) * fps, fps);
+        self.last_turn = Some((start, Instant::now()));
+        Ok(has_ended)
+    }
+
+    /// Time stands still until the next [`advance`](Self::advance).
+    pub fn rest(&mut self) {
+        (self.last_turn, self.owed, self.tally) = (None, 0.0, [0.0; 3]);
+    }
+
+    /// The wall time (s) until more is due.
+    pub fn lead(&self) -> f64 {
+        let since_start = self.last_turn.map_or(0.0, |(started, _)| started.elapsed().as_secs_f64());
+        (-self.owed - since_start).clamp(0.0, MAX_GAP)
+    }
+
+    fn count(&mut self, wall: f64, stepping: f64, frames: f64, fps: f64) {
+        let [wall, stepping, frames] = [self.tally[0] + wall, self.tally[1] + stepping, self.tally[2] + frames];
+        self.tally = [wall, stepping, frames];
+        if wall >= AVERAGING && frames > 0.0 {
+            (self.milliseconds_a_frame, self.share_of_real_time) = (1e3 * stepping / frames, frames / fps / wall);
+            self.tally = [0.0; 3];
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The same scene at another resolution.
+
+use muslin::glam::{DVec2, UVec2};
+use muslin::scene::Pin;
+use muslin::{Model, Result, Scene};
+
+/// `scene` with `factor` times as many cells along each side of each grid.
+pub fn resample(scene: &Scene, factor: f64) -> Result<Scene> {
+    let mut resampled = scene.clone();
+    if factor == 1.0 {
+        return Ok(resampled);
+    }
+    // A count that was stable on the old grid need not be on the new one.
+    resampled.solver.substeps = None;
+    for (cloth, old) in resampled.cloths.iter_mut().zip(Model::new(scene)?.cloths()) {
+        let Some(grid) = &mut cloth.grid else { continue };
+        let from = UVec2::from(grid.particles);
+        let to = ((from - 1).as_dvec2() * factor).round().as_uvec2().max(UVec2::ONE) + 1;
+        grid.particles = to.into();
+        cloth.pleats = cloth.pleats.filter(|pleats| pleats.count <= (to.x - 1) / 4);
+        let pins: Vec<_> = old.pins().iter().map(|pin| pin - old.vertices().start).collect();
+        cloth.pins = if pins.is_empty() { Vec::new() } else { vec![Pin::vertices(move_pins(&pins, from, to))] };
+    }
+    Ok(resampled)
+}
+
+/// Pins the new vertex nearest to each old pin, and those that lie between old pins.
+fn move_pins(pins: &[u32], from: UVec2, to: UVec2) -> Vec<u32> {
+    let carried = |vertex: u32, from: UVec2, to: UVec2| {
+        (UVec2::new(vertex % from.x, vertex / from.x) * (to - 1)).as_dvec2() / (from - 1).as_dvec2()
+    };
+    let vertex = |place: DVec2, grid: UVec2| place.y as u32 * grid.x + place.x as u32;
+    let is_between_pins = |&new: &u32| {
+        let place = carried(new, to, from);
+        let (low, high) = (place.floor(), place.ceil());
+        [low, high, low.with_x(high.x), low.with_y(high.y)]
+            .iter()
+            .all(|&old| pins.binary_search(&vertex(old, from)).is_ok())
+    };
+    let nearest = pins.iter().map(|&pin| vertex(carried(pin, from, to).round(), to));
+    nearest.chain((0..to.x * to.y).filter(is_between_pins)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pins(name: &str, factor: f64) -> Vec<u32> {
+        Model::new(&resample(&Scene::open(name).unwrap(), factor).unwrap()).unwrap().cloths()[0].pins().to_vec()
+    }
+
+    #[test]
+    fn hooks_stay_hooks_and_edges_stay_edges() {
+        assert_eq!(pins("curtain", 2.0), (0..=224).step_by(16).collect::<Vec<_>>());
+        assert_eq!(pins("flag", 2.0), (0..81).map(|row| row * 121).collect::<Vec<_>>());
+        assert_eq!(pins("flag", 0.5), (0..21).map(|row| row * 31).collect::<Vec<_>>());
+    }
+}

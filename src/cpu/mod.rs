@@ -1,0 +1,235 @@
+//! The `cpu` backend: f32 in the widest vectors that the processor has, on all cores.
+//!
+//! Each particle's forces are summed in the same order however the rows are divided, so the
+//! result has the same bits at any number of threads.
+
+mod band;
+mod horizon;
+mod kernel;
+mod lanes;
+mod mailbox;
+mod patch;
+mod schedule;
+mod springs;
+mod stencil;
+mod survey;
+mod team;
+mod triangles;
+mod worker;
+
+use std::sync::{Mutex, PoisonError};
+
+use glam::{DVec3, Vec3};
+
+use crate::engine::{Edits, HostEngine, Progress, Span};
+use crate::limits::MAX_PARTICLES;
+use crate::model::Model;
+use crate::physics::origin::{origin_quantum, origin_shift};
+use crate::{Error, Result};
+use band::{Band, get_lane, set_lane};
+use lanes::Lanes;
+use mailbox::Link;
+use worker::Worker;
+
+/// The environment variable that forces narrower vectors, to test or to time them.
+const VECTORS_VARIABLE: &str = "MUSLIN_VECTORS";
+
+pub(crate) fn new_engine(model: &Model, threads: usize) -> Result<Box<dyn HostEngine>> {
+    let widest = std::env::var(VECTORS_VARIABLE).unwrap_or_default();
+    if !["", "avx512", "avx2", "portable"].contains(&widest.as_str()) {
+        let problem = format!("`{widest}` is unknown; use avx512, avx2 or portable, or unset it");
+        return Err(Error::invalid(VECTORS_VARIABLE, problem));
+    }
+    #[cfg(target_arch = "x86_64")]
+    {
+        use lanes::x86::{Avx2, Avx512};
+        if let ("" | "avx512", Some(zero)) = (widest.as_str(), Avx512::detect()) {
+            return Ok(Box::new(Cpu::new(zero, model, threads)?));
+        }
+        if let ("" | "avx512" | "avx2", Some(zero)) = (widest.as_str(), Avx2::detect()) {
+            return Ok(Box::new(Cpu::new(zero, model, threads)?));
+        }
+    }
+    let zero = glam::Vec4::detect().expect("glam runs anywhere");
+    Ok(Box::new(Cpu::new(zero, model, threads)?))
+}
+
+struct Cpu<L: Lanes> {
+    zero: L,
+    workers: Vec<Worker<L>>,
+    /// For each cloth, the worker and the place of each of its bands, from the first row on.
+    homes: Vec<Vec<(usize, usize)>>,
+    origins: Vec<DVec3>,
+    /// Runs all workers but the first, which has the caller's thread. It is private because
+    /// bands wait for each other, so they must all be running.
+    pool: Option<rayon::ThreadPool>,
+}
+
+impl<L: Lanes> Cpu<L> {
+    fn new(zero: L, model: &Model, threads: usize) -> Result<Self> {
+        let padded =
+            |cloth: &crate::ClothModel| u64::from(cloth.columns.next_multiple_of(L::COUNT as u32) * cloth.rows);
+        let lanes: u64 = model.cloths().iter().map(padded).sum();
+        if lanes > 2 * u64::from(MAX_PARTICLES) {
+            let problem = format!("rows this short are padded to {lanes} particles; put each grid's long side first");
+            return Err(model.invalid_size(problem));
+        }
+
+        let mut workers = Vec::new();
+        let mut homes = Vec::new();
+        for (index, assignments) in schedule::plan(model.cloths(), threads).into_iter().enumerate() {
+            let cloth = &model.cloths()[index];
+            let (depth, weights) = (schedule::depth(cloth, assignments.len()), stencil::weight_table(zero, cloth));
+            let (mut link_above, team) = (None, team::Team::new(assignments.len(), cloth.rows as usize));
+            let place = |assignment: schedule::Assignment| {
+                let mut band = Band::new(zero, (index, cloth), assignment.rows, depth, weights.clone(), team.clone());
+                band.above = link_above.take();
+                if band.rows.end < cloth.rows as usize {
+                    [band.below, link_above] = Link::pair().map(Some);
+                }
+                workers.resize_with(workers.len().max(assignment.worker + 1), Worker::new);
+                let bands = &mut workers[assignment.worker].bands;
+                bands.push(band);
+                (assignment.worker, bands.len() - 1)
+            };
+            homes.push(assignments.into_iter().map(place).collect());
+        }
+
+        let helpers = workers.len() - 1;
+        let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("muslin-{index}"));
+        let pool = (helpers > 0).then(|| builder.num_threads(helpers).build()).transpose();
+        let refuse = |cause| Error::invalid("threads", format!("cannot start {threads}: {cause}; use fewer"));
+        Ok(Self { zero, workers, homes, origins: vec![DVec3::ZERO; model.cloths().len()], pool: pool.map_err(refuse)? })
+    }
+
+    /// The band that owns `vertex`, and its packet and lane there.
+    fn find(&mut self, model: &Model, vertex: u32) -> (&mut Band<L>, (usize, usize)) {
+        let cloth = model.cloth_index(vertex);
+        let place = model.cloths()[cloth].column_and_row(vertex);
+        let homes = &self.homes[cloth];
+        let ends_before =
+            |&(worker, band): &(usize, usize)| self.workers[worker].bands[band].rows.end <= place.1 as usize;
+        let (worker, band) = homes[homes.partition_point(ends_before)];
+        let band = &mut self.workers[worker].bands[band];
+        let slot = band.slot(place);
+        (band, slot)
+    }
+
+    fn follow_cloths(&mut self, model: &Model) {
+        for (index, cloth) in model.cloths().iter().enumerate() {
+            let (band, (packet, lane)) = self.find(model, cloth.middle_vertex());
+            let middle = get_lane(&band.packets[packet].position, lane);
+            let shift = origin_shift(middle.as_dvec3(), origin_quantum(cloth.extent()));
+            if shift != DVec3::ZERO {
+                self.origins[index] += shift;
+                for &(worker, band) in &self.homes[index] {
+                    self.workers[worker].bands[band].shift(cloth, shift);
+                }
+            }
+        }
+    }
+}
+
+impl<L: Lanes> HostEngine for Cpu<L> {
+    fn apply(&mut self, model: &Model, edits: &Edits) {
+        let zero = self.zero;
+        for (index, cloth) in model.cloths().iter().enumerate() {
+            let weights = edits.model_changed.then(|| stencil::weight_table(zero, cloth));
+            for &(worker, band) in &self.homes[index] {
+                let band = &mut self.workers[worker].bands[band];
+                weights.iter().for_each(|weights| band.weights = weights.clone());
+                if edits.model_changed {
+                    band.triangles = triangles::Triangles::new(zero, cloth);
+                }
+                if let Some(field) = &edits.positions {
+                    let origin = field.origin(cloth);
+                    self.origins[index] = origin;
+                    for (vertex, packet, lane) in band.slots(cloth) {
+                        let position = field.position(cloth, vertex) - origin;
+                        set_lane(&mut band.packets[packet].position, lane, position);
+                    }
+                }
+                if let Some(field) = &edits.velocities {
+                    for (vertex, packet, lane) in band.slots(cloth) {
+                        set_lane(&mut band.packets[packet].velocity, lane, field.velocity(cloth, vertex));
+                    }
+                }
+            }
+        }
+        for (&vertex, &kick) in &edits.kicks {
+            let (band, (packet, lane)) = self.find(model, vertex);
+            let velocity = &mut band.packets[packet].velocity;
+            set_lane(velocity, lane, get_lane(velocity, lane).as_dvec3() + kick);
+        }
+        for (&vertex, &load) in &edits.loads {
+            let cloth = model.cloth_index(vertex);
+            let place = model.cloths()[cloth].column_and_row(vertex);
+            // A band also steps the rows that it copies from its neighbours.
+            for &(worker, band) in &self.homes[cloth] {
+                let band = &mut self.workers[worker].bands[band];
+                if band.rows_within(band.depth).contains(&(place.1 as usize)) {
+                    band.set_load(zero, band.slot(place), load);
+                }
+            }
+        }
+    }
+
+    fn advance(&mut self, span: &Span) -> Progress {
+        let (zero, origins) = (self.zero, &self.origins);
+        let (first, others) = self.workers.split_first_mut().expect("a scene has a cloth");
+        if let Some(pool) = &self.pool {
+            let others = Mutex::new(others.iter_mut());
+            pool.in_place_scope(|scope| {
+                scope.spawn_broadcast(|_, _| {
+                    let worker = others.lock().unwrap_or_else(PoisonError::into_inner).next();
+                    worker.expect("one worker a thread").advance(zero, span, origins);
+                });
+                first.advance(zero, span, origins);
+            });
+        } else {
+            first.advance(zero, span, origins);
+        }
+        let non_finite = self.workers.iter().filter_map(|worker| worker.progress.non_finite).min();
+        let mut effort = crate::Effort::default();
+        self.workers.iter().for_each(|worker| effort += worker.progress.effort);
+        if span.ends_frame() && non_finite.is_none() {
+            self.follow_cloths(span.model);
+        }
+        Progress { non_finite, effort }
+    }
+
+    fn read(&self, model: &Model) -> (Vec<Vec3>, Vec<Vec3>) {
+        let mut positions = Vec::with_capacity(model.particles());
+        let mut velocities = Vec::with_capacity(model.particles());
+        for ((cloth, homes), origin) in model.cloths().iter().zip(&self.homes).zip(&self.origins) {
+            for &(worker, band) in homes {
+                let band = &self.workers[worker].bands[band];
+                band.slots(cloth).for_each(|(_, packet, lane)| {
+                    let particle = &band.packets[packet];
+                    positions.push(origin.as_vec3() + get_lane(&particle.position, lane));
+                    velocities.push(get_lane(&particle.velocity, lane));
+                });
+            }
+        }
+        (positions, velocities)
+    }
+
+    fn describe(&self) -> String {
+        let threads = self.workers.len();
+        let plural = if threads == 1 { "" } else { "s" };
+        format!("CPU, {}, {threads} thread{plural}", L::NAME)
+    }
+
+    fn memory_bytes(&self) -> u64 {
+        let bands = self.workers.iter().flat_map(|worker| &worker.bands);
+        let bytes = |band: &Band<L>| {
+            band.triangles.as_ref().map_or(0, triangles::Triangles::memory_bytes)
+                + size_of_val(&band.packets[..])
+                + size_of_val(&band.load_slots[..])
+                + size_of_val(&band.loads[..])
+        };
+        let tables = self.homes.len() * size_of::<stencil::WeightTable<L>>();
+        let solvers: usize = self.workers.iter().map(Worker::solver_bytes).sum();
+        (bands.map(bytes).sum::<usize>() + tables + solvers) as u64
+    }
+}

@@ -1,0 +1,61 @@
+//! Divides cloths into bands and deals the bands to threads.
+
+use std::ops::Range;
+
+use crate::model::ClothModel;
+
+/// A band smaller than this spends more on its borders than another thread gains.
+const MIN_BAND_PARTICLES: usize = 1536;
+const MIN_BAND_ROWS: usize = 8;
+
+/// Bands up to this size stay in a core's own cache from one substep to the next.
+const CACHED_BAND_PARTICLES: usize = 1 << 15;
+const MAX_DEPTH: usize = 8;
+/// Each further substep of a sweep costs two more copied rows. This keeps them under a sixteenth.
+const ROWS_A_LEVEL: usize = 32;
+/// Depth times width. A sweep keeps about 84 bytes busy for each, which the cache has to hold.
+const MAX_SWEEP_COLUMNS: usize = 1 << 15;
+
+/// The substeps that each sweep over one of a cloth's `bands` takes.
+pub fn depth(cloth: &ClothModel, bands: usize) -> usize {
+    if cloth.vertices().len() / bands <= CACHED_BAND_PARTICLES {
+        return 1;
+    }
+    (cloth.rows as usize / bands / ROWS_A_LEVEL).min(MAX_SWEEP_COLUMNS / cloth.columns as usize).clamp(1, MAX_DEPTH)
+}
+
+/// One band of a cloth, and who steps it.
+#[derive(Debug, PartialEq)]
+pub struct Assignment {
+    pub worker: usize,
+    pub rows: Range<usize>,
+}
+
+/// For each cloth, its bands from the first row on.
+///
+/// The bands of one cloth go to different workers, and every worker takes its bands in the order
+/// of the cloths. So bands that wait for each other always run at the same time.
+pub fn plan(cloths: &[ClothModel], threads: usize) -> Vec<Vec<Assignment>> {
+    let total: usize = cloths.iter().map(|cloth| cloth.vertices().len()).sum();
+    let workers = threads.min(total / MIN_BAND_PARTICLES).max(1);
+    let band_count = |cloth: &ClothModel| {
+        let particles = cloth.vertices().len();
+        // A cloth that is a small part of one worker's share is better left whole, in one cache.
+        let is_large = 3 * particles as u64 * workers as u64 > total as u64;
+        let most = (particles / MIN_BAND_PARTICLES).min(cloth.rows as usize / MIN_BAND_ROWS);
+        if is_large { most.clamp(1, workers) } else { 1 }
+    };
+    let mut burdens: Vec<_> = (0..workers).map(|worker| (0, worker)).collect();
+    let deal = |cloth: &ClothModel| {
+        let (bands, rows) = (band_count(cloth), cloth.rows as usize);
+        burdens.sort_unstable();
+        let idlest = burdens.iter_mut().take(bands).enumerate();
+        let assign = |(band, (burden, worker)): (usize, &mut (usize, usize))| {
+            let rows = band * rows / bands..(band + 1) * rows / bands;
+            *burden += rows.len() * cloth.columns as usize;
+            Assignment { worker: *worker, rows }
+        };
+        idlest.map(assign).collect()
+    };
+    cloths.iter().map(deal).collect()
+}

@@ -1,0 +1,284 @@
+//! Records substeps into an encoder. Only reading back waits.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::capacity::{check_size, dispatches_a_submit};
+use super::edit::Editor;
+use super::features::Features;
+use super::passes::{DISPATCHES_BESIDE_SUBSTEPS, Passes};
+use super::recipe::{self, Recipe};
+use super::source::Entry;
+use super::status::{Status, StatusWatch};
+use super::storage::{Storage, TABLE_ENTRIES, TABLE_STRIDE};
+use super::{Gpu, KernelShape, Uploader, encode, layout};
+use crate::Result;
+use crate::engine::{Edits, Span};
+use crate::model::Model;
+use crate::physics::runge_kutta::Stage;
+use crate::state::ColliderState;
+
+/// Where to record.
+pub struct Recording<'a> {
+    pub encoder: &'a mut wgpu::CommandEncoder,
+    /// Whether the encoder is ours, so that it may be submitted and replaced within a long substep.
+    pub is_own: bool,
+}
+
+pub struct GpuEngine {
+    gpu: Gpu,
+    wanted_shape: KernelShape,
+    shape: KernelShape,
+    storage: Storage,
+    passes: Passes,
+    /// The half of the ping-pong that holds the state.
+    half: usize,
+    uploader: Uploader,
+    status: StatusWatch,
+    /// Whether the tiles' bounds, or their lists of colliders, are out of date.
+    needs_inspection: bool,
+    needs_survey: bool,
+    needs_clean_status: bool,
+    /// Whether nothing was recorded since the last wait.
+    is_finished: bool,
+    /// What the buffer of colliders holds, if it is up to date with the model.
+    uploaded_colliders: Option<Vec<ColliderState>>,
+    table: Vec<u8>,
+    /// Of one substep, each with its stage.
+    dispatches: Vec<(Entry, u32)>,
+}
+
+impl GpuEngine {
+    pub fn new(gpu: &Gpu, model: &Model, shape: Option<KernelShape>) -> Result<Self> {
+        let wanted_shape = shape.unwrap_or_else(|| KernelShape::default_for(gpu, model));
+        let shape = wanted_shape.limited_for(gpu, model);
+        check_size(gpu, model, shape)?;
+        let has_pins = model.cloths().iter().any(|cloth| !cloth.pins().is_empty());
+        let storage = gpu.guarded(|| {
+            let mut storage = Storage::new(gpu, model, shape);
+            if has_pins {
+                storage.add_loads(gpu, model);
+            }
+            storage
+        })?;
+        let any_moves = model.initial_colliders().iter().any(ColliderState::is_moving);
+        Ok(Self {
+            passes: Passes::new(gpu, &storage, shape, features(gpu, model, has_pins, any_moves))?,
+            gpu: gpu.clone(),
+            wanted_shape,
+            shape,
+            storage,
+            half: 0,
+            uploader: Uploader::new(gpu),
+            status: StatusWatch::new(gpu),
+            needs_inspection: true,
+            needs_survey: true,
+            needs_clean_status: false,
+            is_finished: false,
+            uploaded_colliders: None,
+            table: Vec::new(),
+            dispatches: recipe::dispatches(model),
+        })
+    }
+
+    /// Records `edits`, then the substeps of `span`, which may be none. On an error nothing was recorded.
+    pub fn encode(&mut self, recording: Recording, edits: &Edits, span: &Span) -> Result<()> {
+        let Recording { encoder, is_own } = recording;
+        let any_moves = span.colliders.iter().any(ColliderState::is_moving);
+        self.adapt(span.model, edits, any_moves)?;
+        self.is_finished &= edits.is_empty() && span.substeps.is_empty();
+        if std::mem::take(&mut self.needs_clean_status) {
+            encoder.clear_buffer(&self.storage.status, 0, None);
+        }
+        if !edits.is_empty() {
+            let Self { uploader, storage, passes, half, .. } = self;
+            Editor { encoder, uploader, storage, passes, half: *half }.record(span.model, edits);
+            self.needs_inspection = true;
+        }
+        if !span.substeps.is_empty() {
+            self.upload_colliders(encoder, span);
+            let forgets = !matches!(Recipe::of(span.model), Recipe::Adaptive | Recipe::Implicit) || !span.is_fresh;
+            let is_steady = !any_moves && span.model.has_steady_wind() && forgets;
+            let stages = recipe::table_stages(span.model);
+            let batch = if is_steady { span.substeps.len() } else { TABLE_ENTRIES as usize / stages.len() };
+            for start in span.substeps.clone().step_by(batch) {
+                let substeps = start..span.substeps.end.min(start + batch as u32);
+                let stride = self.upload_table(
+                    encoder,
+                    span,
+                    if is_steady { start..start + 1 } else { substeps.clone() },
+                    &stages,
+                );
+                self.encode_batch(Recording { encoder, is_own }, span, substeps, if is_steady { 0 } else { stride });
+            }
+            if span.ends_frame() {
+                self.status.request(encoder, &self.storage.status);
+            }
+        }
+        self.uploader.finish(encoder);
+        Ok(())
+    }
+
+    /// Returns the bytes from one substep to the next.
+    fn upload_table(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        span: &Span,
+        substeps: Range<u32>,
+        stages: &[Option<Stage>],
+    ) -> u32 {
+        self.table.resize(substeps.len() * stages.len() * TABLE_STRIDE as usize, 0);
+        let entries = substeps.flat_map(|substep| (0..stages.len()).map(move |stage| (substep, stage)));
+        for (bytes, (substep, stage)) in self.table.chunks_mut(TABLE_STRIDE as usize).zip(entries) {
+            let entry = layout::Substep::new(span, substep, &self.storage, stages, stage);
+            encase::StorageBuffer::new(bytes).write(&entry).expect("an entry fits its stride");
+        }
+        self.uploader.write(encoder, &self.storage.substeps, &self.table);
+        stages.len() as u32 * TABLE_STRIDE
+    }
+
+    /// One compute pass for each submit. Steady substeps are all alike, and have a `stride` of zero.
+    fn encode_batch(
+        &mut self,
+        Recording { encoder, is_own }: Recording,
+        span: &Span,
+        substeps: Range<u32>,
+        stride: u32,
+    ) {
+        let most = if is_own { dispatches_a_submit(span.model) } else { usize::MAX };
+        let offsets = |index: u32| {
+            self.dispatches.iter().map(move |&(entry, stage)| (entry, index * stride + stage * TABLE_STRIDE))
+        };
+        let mut dispatches = (0..substeps.len() as u32).flat_map(offsets).peekable();
+        loop {
+            let descriptor = wgpu::ComputePassDescriptor { label: Some("muslin substeps"), timestamp_writes: None };
+            let mut pass = encoder.begin_compute_pass(&descriptor);
+            if std::mem::take(&mut self.needs_inspection) {
+                self.passes.inspect(&mut pass, self.half);
+                self.needs_survey = true;
+            }
+            if std::mem::take(&mut self.needs_survey) {
+                self.passes.survey(&mut pass);
+            }
+            self.passes.step(&mut pass, &mut self.half, dispatches.by_ref().take(most));
+            if dispatches.peek().is_none() {
+                if substeps.end == span.model.substeps() {
+                    self.passes.inspect(&mut pass, self.half);
+                    self.needs_survey = true;
+                }
+                return;
+            }
+            drop(pass);
+            self.uploader.finish(encoder);
+            self.gpu.queue().submit([std::mem::replace(encoder, self.gpu.encoder()).finish()]);
+        }
+    }
+
+    fn upload_colliders(&mut self, encoder: &mut wgpu::CommandEncoder, span: &Span) {
+        if self.uploaded_colliders.as_deref() != Some(span.colliders) {
+            let colliders = super::triangles::tree_tables(span.model).zip(span.colliders).enumerate();
+            let table: Vec<_> = colliders
+                .map(|(index, (trees, state))| layout::Collider::new(span.model, index, trees, state))
+                .collect();
+            self.uploader.write(encoder, &self.storage.colliders, &encode(&table));
+            span.colliders.clone_into(self.uploaded_colliders.get_or_insert_default());
+        }
+    }
+
+    /// Grows buffers and switches kernels when the scene starts to use something new.
+    fn adapt(&mut self, model: &Model, edits: &Edits, any_moves: bool) -> Result<()> {
+        self.gpu.check()?;
+        let (gpu, storage, old) = (&self.gpu, &mut self.storage, self.passes.features);
+        let lacks_loads = !edits.loads.is_empty() && !storage.has_loads();
+        if !edits.model_changed && !lacks_loads && (old.moving_colliders || !any_moves) {
+            return Ok(());
+        }
+        let colliders = model.scene().colliders.len();
+        let lacks_colliders = colliders > storage.collider_capacity();
+        let shape = self.wanted_shape.limited_for(gpu, model);
+        check_size(gpu, model, shape)?;
+        let has_new_scratch = gpu.guarded(|| {
+            if lacks_loads {
+                storage.add_loads(gpu, model);
+            }
+            if lacks_colliders {
+                storage.grow_colliders(gpu, colliders);
+            }
+            if shape != self.shape {
+                storage.retile(gpu, model, shape);
+            }
+            storage.fit_scratch(gpu, model, shape)
+        })?;
+        let features = features(gpu, model, storage.has_loads(), any_moves || old.moving_colliders);
+        if features != old || lacks_loads || lacks_colliders || has_new_scratch || shape != self.shape {
+            self.passes = Passes::new(gpu, storage, shape, features)?;
+        }
+        (self.shape, self.uploaded_colliders, self.dispatches) = (shape, None, recipe::dispatches(model));
+        Ok(())
+    }
+
+    /// What the GPU has reported so far.
+    pub fn status(&self) -> Status {
+        self.status.latest()
+    }
+
+    pub fn forget_status(&mut self) {
+        self.status.replace(Status::default());
+        self.needs_clean_status = true;
+    }
+
+    /// Waits for all submitted work, and brings the status up to date.
+    pub fn finish(&mut self) -> Result<()> {
+        if !self.is_finished {
+            self.status.replace(self.storage.read_status(&self.gpu)?);
+            self.is_finished = true;
+        }
+        Ok(())
+    }
+
+    /// Refuses a model that is too large for this GPU under its integrator.
+    pub fn check_fits(&self, model: &Model) -> Result<()> {
+        check_size(&self.gpu, model, self.wanted_shape.limited_for(&self.gpu, model))
+    }
+
+    /// Of the model that was last recorded: as many as one submit should hold, and at least one.
+    pub fn substeps_a_submit(&self, model: &Model) -> u32 {
+        (dispatches_a_submit(model) / self.dispatches.len()).max(1) as u32
+    }
+
+    pub fn read(&mut self, model: &Model) -> Result<(Vec<Vec3>, Vec<Vec3>)> {
+        self.storage.read_particles(&self.gpu, model, self.half)
+    }
+
+    /// The heads that hold the state, and the cloths' origins.
+    pub fn positions(&self) -> [&wgpu::Buffer; 2] {
+        [&self.storage.heads[self.half], &self.storage.placements]
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    pub fn shape(&self) -> KernelShape {
+        self.shape
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        self.storage.bytes()
+    }
+
+    pub fn dispatches_per_frame(model: &Model) -> u32 {
+        model
+            .substeps()
+            .saturating_mul(recipe::dispatches(model).len() as u32)
+            .saturating_add(DISPATCHES_BESIDE_SUBSTEPS)
+    }
+}
+
+/// Hardware skips unused branches, so it gets from the start what a grab or a moved collider
+/// will need, and never stalls to compile in the middle of a game.
+fn features(gpu: &Gpu, model: &Model, has_loads: bool, any_moves: bool) -> Features {
+    let is_hardware = !gpu.is_software();
+    Features::new(model, has_loads || is_hardware, any_moves || is_hardware)
+}

@@ -1,0 +1,90 @@
+//! The kernels of a simulation with their bind groups, and the order in which they run.
+
+use super::features::Features;
+use super::kernel::{Kernel, LINEAR_WORKGROUP, dispatch};
+use super::recipe::Recipe;
+use super::source::{Entry, Program};
+use super::storage::Storage;
+use super::{Gpu, KernelShape};
+use crate::Result;
+
+/// Survey, inspect and recentre.
+pub const DISPATCHES_BESIDE_SUBSTEPS: u32 = 3;
+
+/// Pairs of bind groups are indexed by the half of the ping-pong that holds the state.
+pub struct Passes {
+    pub features: Features,
+    tiles: u32,
+    substep: Vec<(Entry, Kernel)>,
+    substep_groups: [wgpu::BindGroup; 2],
+    inspect: (Kernel, [wgpu::BindGroup; 2]),
+    recentre: Kernel,
+    survey: (Kernel, wgpu::BindGroup),
+    edit: (Kernel, [wgpu::BindGroup; 2]),
+}
+
+impl Passes {
+    pub fn new(gpu: &Gpu, storage: &Storage, shape: KernelShape, features: Features) -> Result<Self> {
+        let recipe = features.recipe();
+        let compile = |&entry: &Entry| Ok((entry, gpu.kernel(entry.program(shape, features))?));
+        let substep = recipe.entries(features.ridges).iter().map(compile).collect::<Result<Vec<_>>>()?;
+        let inspect = gpu.kernel(Program::Inspect(shape, storage.has_loads()))?;
+        let recentre = gpu.kernel(Program::Recentre(shape))?;
+        let (survey, edit) = (gpu.kernel(Program::Survey)?, gpu.kernel(Program::Edit)?);
+
+        let Storage { heads, tails, tiles, cloths, placements, colliders, loads, scratch, substeps, status, .. } =
+            storage;
+        gpu.guarded(|| {
+            let halves = [(0, 1), (1, 0)].map(|(now, other)| [&heads[now], &tails[now], &heads[other], &tails[other]]);
+            let substep_groups = halves.map(|[heads, tails, next_heads, next_tails]| {
+                let [third, fourth] =
+                    if recipe == Recipe::Fused { [next_heads, next_tails] } else { [scratch, status] };
+                substep[0].1.bind(gpu, [substeps, heads, tails, third, fourth, tiles, cloths, colliders, loads])
+            });
+            let inspect_groups = halves.map(|[heads, tails, ..]| {
+                inspect.bind(gpu, [substeps, heads, tails, tiles, cloths, placements, loads, status])
+            });
+            let edit_groups = halves.map(|[heads, tails, values, vertices]| {
+                edit.bind(gpu, [&storage.edit, heads, tails, values, vertices, loads])
+            });
+            let survey_group = survey.bind(gpu, [substeps, tiles, cloths, placements, colliders]);
+            Self {
+                features,
+                tiles: storage.tile_count,
+                substep,
+                substep_groups,
+                inspect: (inspect, inspect_groups),
+                recentre,
+                survey: (survey, survey_group),
+                edit: (edit, edit_groups),
+            }
+        })
+    }
+
+    pub fn survey(&self, pass: &mut wgpu::ComputePass) {
+        self.survey.0.run(pass, &self.survey.1, self.tiles.div_ceil(LINEAR_WORKGROUP));
+    }
+
+    /// Each dispatch comes with its offset into the table of substeps. A fused one flips `half`.
+    pub fn step(&self, pass: &mut wgpu::ComputePass, half: &mut usize, dispatches: impl Iterator<Item = (Entry, u32)>) {
+        let mut selected = None;
+        for (entry, offset) in dispatches {
+            if selected.replace(entry) != Some(entry) {
+                self.substep.iter().filter(|(own, _)| *own == entry).for_each(|(_, kernel)| kernel.select(pass));
+            }
+            pass.set_bind_group(0, &self.substep_groups[*half], &[offset]);
+            dispatch(pass, self.tiles);
+            *half ^= usize::from(entry == Entry::Step);
+        }
+    }
+
+    pub fn inspect(&self, pass: &mut wgpu::ComputePass, half: usize) {
+        let (inspect, groups) = &self.inspect;
+        inspect.run(pass, &groups[half], self.tiles);
+        self.recentre.run(pass, &groups[half], self.tiles);
+    }
+
+    pub fn edit(&self, pass: &mut wgpu::ComputePass, half: usize, count: u32) {
+        self.edit.0.run(pass, &self.edit.1[half], count.div_ceil(LINEAR_WORKGROUP));
+    }
+}

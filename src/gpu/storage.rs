@@ -1,0 +1,174 @@
+//! The buffers of a simulation. All cloths share them.
+
+use encase::ShaderType;
+use glam::{IVec2, Vec3, Vec4};
+use wgpu::BufferUsages;
+
+use super::recipe::Recipe;
+use super::status::{CONTROL_BYTES, STATUS_BYTES, Status};
+use super::triangles::table_vectors;
+use super::{Gpu, KernelShape, download, encode, layout};
+use crate::Result;
+use crate::model::Model;
+
+pub const HEAD_BYTES: u64 = 16;
+const TAIL_BYTES: u64 = 8;
+const LOAD_BYTES: u64 = 16;
+/// Entries in the table of substeps, and the bytes from one to the next: the coarsest alignment
+/// that a device may ask of uniform offsets.
+pub const TABLE_ENTRIES: u32 = 256;
+pub const TABLE_STRIDE: u32 = 256;
+
+const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_DST).union(BufferUsages::COPY_SRC);
+const UNIFORM: BufferUsages = BufferUsages::UNIFORM.union(BufferUsages::COPY_DST);
+const MAPPABLE: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
+
+pub struct Storage {
+    /// Both halves of the ping-pong.
+    pub heads: [wgpu::Buffer; 2],
+    pub tails: [wgpu::Buffer; 2],
+    pub tiles: wgpu::Buffer,
+    pub tile_count: u32,
+    pub cloths: wgpu::Buffer,
+    pub placements: wgpu::Buffer,
+    pub colliders: wgpu::Buffer,
+    /// A stand-in until the first load.
+    pub loads: wgpu::Buffer,
+    /// Of the integrators that take several passes; else a stand-in.
+    pub scratch: wgpu::Buffer,
+    /// The part of it that holds the tables of the meshes.
+    pub table_vectors: u32,
+    pub substeps: wgpu::Buffer,
+    pub edit: wgpu::Buffer,
+    pub status: wgpu::Buffer,
+    status_copy: wgpu::Buffer,
+    /// Of heads, tails and placements. Made by the first read.
+    copies: Option<[wgpu::Buffer; 3]>,
+}
+
+impl Storage {
+    pub fn new(gpu: &Gpu, model: &Model, shape: KernelShape) -> Self {
+        let (particles, cloths) = (model.particles() as u64, model.cloths().len() as u64);
+        let (tiles, tile_count) = tile_table(gpu, model, shape);
+        Self {
+            heads: [(); 2].map(|()| gpu.buffer("muslin heads", particles * HEAD_BYTES, STORAGE)),
+            tails: [(); 2].map(|()| gpu.buffer("muslin tails", particles * TAIL_BYTES, STORAGE)),
+            tiles,
+            tile_count,
+            cloths: array_of::<layout::Cloth>(gpu, "muslin cloths", cloths),
+            placements: array_of::<layout::Placement>(gpu, "muslin placements", cloths),
+            colliders: array_of::<layout::Collider>(gpu, "muslin colliders", model.scene().colliders.len() as u64),
+            loads: gpu.buffer("muslin loads", LOAD_BYTES, STORAGE),
+            scratch: gpu.buffer("muslin scratch", scratch_bytes(model, shape), STORAGE),
+            table_vectors: table_vectors(model),
+            substeps: gpu.buffer("muslin substeps", (TABLE_ENTRIES * TABLE_STRIDE).into(), UNIFORM),
+            edit: gpu.buffer("muslin edit", 16, UNIFORM),
+            status: gpu.buffer("muslin status", STATUS_BYTES + cloths * CONTROL_BYTES, STORAGE),
+            status_copy: gpu.buffer("muslin status copy", STATUS_BYTES, MAPPABLE),
+            copies: None,
+        }
+    }
+
+    pub fn has_loads(&self) -> bool {
+        self.loads.size() > LOAD_BYTES
+    }
+
+    pub fn add_loads(&mut self, gpu: &Gpu, model: &Model) {
+        self.loads = gpu.buffer("muslin loads", model.particles() as u64 * LOAD_BYTES, STORAGE);
+    }
+
+    pub fn collider_capacity(&self) -> usize {
+        (self.colliders.size() / layout::Collider::min_size()) as usize
+    }
+
+    pub fn grow_colliders(&mut self, gpu: &Gpu, count: usize) {
+        self.colliders = array_of::<layout::Collider>(gpu, "muslin colliders", count.next_power_of_two() as u64);
+    }
+
+    pub fn retile(&mut self, gpu: &Gpu, model: &Model, shape: KernelShape) {
+        (self.tiles, self.tile_count) = tile_table(gpu, model, shape);
+    }
+
+    /// Returns whether it made a new buffer.
+    pub fn fit_scratch(&mut self, gpu: &Gpu, model: &Model, shape: KernelShape) -> bool {
+        let bytes = scratch_bytes(model, shape);
+        self.table_vectors = table_vectors(model);
+        let differs = bytes != self.scratch.size();
+        if differs {
+            self.scratch = gpu.buffer("muslin scratch", bytes, STORAGE);
+        }
+        differs
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let others =
+            [&self.tiles, &self.cloths, &self.placements, &self.colliders, &self.loads, &self.scratch, &self.substeps];
+        let buffers = self.heads.iter().chain(&self.tails).chain(others).chain(self.copies.iter().flatten());
+        buffers.map(wgpu::Buffer::size).sum()
+    }
+
+    /// Waits for all work.
+    pub fn read_status(&self, gpu: &Gpu) -> Result<Status> {
+        let mut encoder = gpu.encoder();
+        encoder.copy_buffer_to_buffer(&self.status, 0, &self.status_copy, 0, STATUS_BYTES);
+        download(gpu, encoder, [&self.status_copy], |[bytes]| Status::decode(bytes))
+    }
+
+    /// Waits for all work, and returns one half's positions and velocities in world coordinates.
+    pub fn read_particles(&mut self, gpu: &Gpu, model: &Model, half: usize) -> Result<(Vec<Vec3>, Vec<Vec3>)> {
+        let sources = [&self.heads[half], &self.tails[half], &self.placements];
+        let copies = match &mut self.copies {
+            Some(copies) => copies,
+            none => {
+                none.insert(gpu.guarded(|| sources.map(|source| gpu.buffer("muslin copy", source.size(), MAPPABLE)))?)
+            }
+        };
+        let mut encoder = gpu.encoder();
+        for (source, copy) in sources.iter().zip(&*copies) {
+            encoder.copy_buffer_to_buffer(source, 0, copy, 0, source.size());
+        }
+        download(gpu, encoder, copies.each_ref(), |[heads, tails, placements]| {
+            let heads: &[[f32; 4]] = bytemuck::cast_slice(heads);
+            let tails: &[[f32; 2]] = bytemuck::cast_slice(tails);
+            let placements: &[[[f32; 4]; 2]] = bytemuck::cast_slice(placements);
+            let mut positions = Vec::with_capacity(heads.len());
+            for (cloth, [origin, _shift]) in model.cloths().iter().zip(placements) {
+                let world = |vertex: u32| (Vec4::from(*origin) + Vec4::from(heads[vertex as usize])).truncate();
+                positions.extend(cloth.vertices().map(world));
+            }
+            let velocities = heads.iter().zip(tails).map(|(head, tail)| Vec3::new(head[3], tail[0], tail[1]));
+            (positions, velocities.collect())
+        })
+    }
+}
+
+/// The tables of the meshes, the planes of the model's integrator, and a sum for each tile.
+pub fn scratch_bytes(model: &Model, shape: KernelShape) -> u64 {
+    let planes = u64::from(Recipe::of(model).planes(model.has_ridges()));
+    HEAD_BYTES
+        * if planes == 0 {
+            1
+        } else {
+            u64::from(table_vectors(model)) + planes * model.particles() as u64 + shape.tiles(model)
+        }
+}
+
+/// A binding cannot be empty, so there is room for one at least.
+pub fn array_of<T: ShaderType>(gpu: &Gpu, label: &str, count: u64) -> wgpu::Buffer {
+    gpu.buffer(label, count.max(1) * T::min_size().get(), STORAGE)
+}
+
+fn tile_table(gpu: &Gpu, model: &Model, shape: KernelShape) -> (wgpu::Buffer, u32) {
+    let mut tiles = Vec::new();
+    for (index, cloth) in (0..).zip(model.cloths()) {
+        let [columns, rows] = shape.tile(cloth).map(|count| count as usize);
+        for row in (0..cloth.rows as i32).step_by(rows) {
+            tiles.extend((0..cloth.columns as i32).step_by(columns).map(|column| layout::Tile {
+                corner: IVec2::new(column, row),
+                cloth: index,
+                ..Default::default()
+            }));
+        }
+    }
+    (gpu.filled("muslin tiles", &encode(&tiles), STORAGE), tiles.len() as u32)
+}

@@ -1,0 +1,183 @@
+//! USD as text: a mesh for each cloth, with time samples of its points, normals and extent.
+
+use std::fmt::Display;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::clock::Clock;
+use super::names;
+use super::output::{Frame, Writer};
+use super::staging::{StagedFile, Written};
+use super::surface::{Shading, Surface, bounds};
+use crate::Model;
+
+/// Normals are rounded to one part in this, which nearly halves their text.
+const NORMAL_STEPS: f32 = 1e5;
+/// Time codes are rounded to one part in this, so that whole frames come out whole.
+const TIME_CODE_STEPS: f64 = 1e6;
+
+/// The samples of one attribute must stand together, so the frames gather in a scratch file first.
+pub struct Usda {
+    file: StagedFile,
+    scratch: StagedFile,
+    clock: Clock,
+    frames: u64,
+}
+
+impl Usda {
+    pub fn new(file: StagedFile, scratch: StagedFile) -> Self {
+        Self { file, scratch, clock: Clock::default(), frames: 0 }
+    }
+}
+
+impl Writer for Usda {
+    fn write(&mut self, Frame { model, state, .. }: &Frame) -> io::Result<()> {
+        if !self.clock.advance(state.time)? {
+            return Ok(());
+        }
+        let time_code = (state.time * model.scene().solver.fps * TIME_CODE_STEPS).round() / TIME_CODE_STEPS;
+        self.frames += 1;
+        self.scratch.write_all(&time_code.to_ne_bytes())?;
+        self.scratch.write_all(bytemuck::cast_slice(&state.positions))
+    }
+
+    fn finish(self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
+        let Self { mut file, mut scratch, frames, .. } = *self;
+        let mut samples = Samples { source: scratch.reread()?, frames, particles: model.particles() };
+        write_stage(&mut file, &Surface::all(model), model.scene().solver.fps, &mut samples)?;
+        Ok(vec![file.close()?])
+    }
+}
+
+/// The scratch file: for each frame its time code, then all positions.
+struct Samples<R> {
+    source: R,
+    frames: u64,
+    particles: usize,
+}
+
+impl<R: Read + Seek> Samples<R> {
+    fn read(&mut self, frame: u64, vertices: &Range<usize>) -> io::Result<(f64, Vec<Vec3>)> {
+        let (mut time_code, mut positions) = ([0; size_of::<f64>()], vec![Vec3::ZERO; vertices.len()]);
+        let frame_bytes = time_code.len() + self.particles * size_of::<Vec3>();
+        self.source.seek(SeekFrom::Start(frame * frame_bytes as u64))?;
+        self.source.read_exact(&mut time_code)?;
+        self.source.seek_relative((vertices.start * size_of::<Vec3>()) as i64)?;
+        self.source.read_exact(bytemuck::cast_slice_mut(&mut positions))?;
+        Ok((f64::from_ne_bytes(time_code), positions))
+    }
+}
+
+fn write_stage(
+    out: &mut impl Write,
+    surfaces: &[Surface],
+    fps: f64,
+    samples: &mut Samples<impl Read + Seek>,
+) -> io::Result<()> {
+    let (start, _) = samples.read(0, &(0..0))?;
+    let (end, _) = samples.read(samples.frames.saturating_sub(1), &(0..0))?;
+    writeln!(out, "#usda 1.0\n(\n    defaultPrim = \"muslin\"\n    metersPerUnit = 1\n    upAxis = \"Y\"")?;
+    writeln!(out, "    framesPerSecond = {fps}\n    timeCodesPerSecond = {fps}")?;
+    writeln!(out, "    startTimeCode = {start}\n    endTimeCode = {end}\n)\n\ndef Xform \"muslin\"\n{{")?;
+    for (surface, name) in surfaces.iter().zip(names::distinct(surfaces, identifier)) {
+        writeln!(out, "    def Mesh \"{name}\" (\n        displayName = \"{}\"\n    )\n    {{", escape(surface.name))?;
+        write_topology(out, surface)?;
+        write_motion(out, surface, samples)?;
+        writeln!(out, "    }}")?;
+    }
+    writeln!(out, "}}")
+}
+
+fn write_topology(out: &mut impl Write, surface: &Surface) -> io::Result<()> {
+    // The default scheme would subdivide the mesh, and shrink it into the colliders.
+    writeln!(out, "        uniform token subdivisionScheme = \"none\"\n        uniform bool doubleSided = 1")?;
+    write_array(out, "int[] faceVertexCounts =", surface.triangles.iter().map(|_| 3), "")?;
+    write_array(out, "int[] faceVertexIndices =", surface.triangles.as_flattened(), "")?;
+    let (uvs, indices) = surface.indexed_uvs();
+    let interpolation = if indices.is_some() { "faceVarying" } else { "vertex" };
+    let metadata = format!(" (interpolation = \"{interpolation}\")");
+    write_array(out, "texCoord2f[] primvars:st =", uvs.iter().map(|uv| Tuple(uv.to_array())), &metadata)?;
+    indices.map_or(Ok(()), |indices| write_array(out, "int[] primvars:st:indices =", indices.as_flattened(), ""))
+}
+
+fn write_motion(out: &mut impl Write, surface: &Surface, samples: &mut Samples<impl Read + Seek>) -> io::Result<()> {
+    let (_, start) = samples.read(0, &surface.vertices)?;
+    let shading = Shading::new(surface, &start);
+    let mut write_attribute = |declaration: &str, values: &dyn Fn(&[Vec3]) -> Vec<Vec3>| {
+        let tuples = |positions: &[Vec3]| values(positions).into_iter().map(|value| Tuple(value.to_array()));
+        // A reader that asks for no time gets this default, and never a sample.
+        write_array(out, &format!("{declaration} ="), tuples(&start), "")?;
+        writeln!(out, "        {declaration}.timeSamples = {{")?;
+        for frame in 0..samples.frames {
+            let (time_code, positions) = samples.read(frame, &surface.vertices)?;
+            write_array(out, &format!("    {time_code}:"), tuples(&positions), ",")?;
+        }
+        writeln!(out, "        }}")
+    };
+    let rounded = |normal: Vec3| (normal * NORMAL_STEPS).round() / NORMAL_STEPS;
+    write_attribute("float3[] extent", &|positions| bounds(positions).to_vec())?;
+    write_attribute("point3f[] points", &<[Vec3]>::to_vec)?;
+    write_attribute("normal3f[] normals", &|positions| shading.normals(positions).into_iter().map(rounded).collect())
+}
+
+fn write_array(
+    out: &mut impl Write,
+    before: &str,
+    items: impl IntoIterator<Item = impl Display>,
+    after: &str,
+) -> io::Result<()> {
+    write!(out, "        {before} [")?;
+    for (index, item) in items.into_iter().enumerate() {
+        write!(out, "{}{item}", if index == 0 { "" } else { ", " })?;
+    }
+    writeln!(out, "]{after}")
+}
+
+struct Tuple<const N: usize>([f32; N]);
+
+impl<const N: usize> Display for Tuple<N> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        for (index, value) in self.0.iter().enumerate() {
+            write!(formatter, "{}{value}", if index == 0 { "(" } else { ", " })?;
+        }
+        formatter.write_str(")")
+    }
+}
+
+/// Older readers take only ASCII letters, digits and `_` in the name of a prim, and no digit first.
+fn identifier(name: &str) -> String {
+    let prefix = if name.chars().next().is_none_or(|first| first.is_ascii_digit()) { "_" } else { "" };
+    prefix.to_owned() + &name.replace(|character: char| !character.is_ascii_alphanumeric(), "_")
+}
+
+/// For use between double quotes.
+fn escape(text: &str) -> String {
+    let escaped = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        _ if character.is_ascii_control() => format!("\\{:03o}", u32::from(character)),
+        _ => character.to_string(),
+    };
+    text.chars().map(escaped).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::surface::tests::square;
+    use super::*;
+
+    #[test]
+    fn corner_uvs_are_face_varying() {
+        let mut bytes = Vec::new();
+        write_topology(&mut bytes, &square(7)).unwrap();
+        let text = String::from_utf8(bytes).unwrap();
+        for line in [
+            "faceVertexIndices = [1, 2, 3, 1, 3, 4]\n",
+            "primvars:st = [(0, 0), (1, 0), (1, 1), (0.5, 1), (0, 1)] (interpolation = \"faceVarying\")\n",
+            "primvars:st:indices = [0, 1, 2, 0, 3, 4]\n",
+        ] {
+            assert!(text.contains(line), "{text}");
+        }
+    }
+}

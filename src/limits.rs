@@ -1,0 +1,32 @@
+//! The largest input that is accepted. A GPU may hold fewer particles than this.
+
+/// Particles in one scene: a grid of 8192².
+pub const MAX_PARTICLES: u32 = 1 << 26;
+/// Particles in one scene on the `reference` backend, which stores every spring.
+pub const MAX_REFERENCE_PARTICLES: u32 = 5_000_000;
+/// Particles along one side of a grid.
+pub const MAX_SIDE: u32 = 16_384;
+/// Cloths in one scene.
+pub const MAX_CLOTHS: u32 = 16_384;
+/// Colliders in one scene.
+pub const MAX_COLLIDERS: u32 = 4096;
+/// Substeps in one frame.
+pub const MAX_SUBSTEPS: u32 = 100_000;
+/// Threads of the `cpu` backend.
+pub const MAX_THREADS: usize = 1024;
+/// Any coordinate that is given, in m.
+pub const MAX_COORDINATE: f64 = 1e6;
+/// Any component of a velocity that is given, in m/s.
+pub const MAX_SPEED: f64 = 1e4;
+/// The size of a scene file or a list of pins, in bytes.
+pub const MAX_TEXT_BYTES: u64 = 16 << 20;
+/// The width or the height of a picture, in pixels.
+pub const MAX_PICTURE_SIDE: u32 = 4096;
+/// Iterations of an implicit solve, or attempts of the adaptive integrator in one substep.
+pub const MAX_ITERATIONS: u32 = 100_000;
+/// The size of a mesh file, in bytes.
+pub const MAX_MESH_BYTES: u64 = crate::mesh::MAX_FILE_BYTES;
+/// Triangles in one mesh.
+pub const MAX_MESH_TRIANGLES: u32 = crate::mesh::MAX_TRIANGLES;
+/// Vertices in one mesh.
+pub const MAX_MESH_VERTICES: u32 = crate::mesh::MAX_VERTICES;

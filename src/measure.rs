@@ -1,0 +1,176 @@
+//! Energies, strain and penetration of a state, in f64 on the host.
+
+use glam::DVec3;
+
+use crate::Result;
+use crate::model::{ClothModel, Model, Spring, collider_name};
+use crate::physics::Particle;
+use crate::physics::collider::{Obstacle, is_within_reach, nearest_surface};
+use crate::physics::triangle::{CORNERS, Triangle, weighted_span};
+use crate::scene::Scene;
+use crate::state::{ColliderState, State};
+
+/// Sums and extremes over all cloths. Energies are in J.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Measurements {
+    /// Of motion.
+    pub kinetic_energy: f64,
+    /// Of gravity, zero at the world's origin.
+    pub potential_energy: f64,
+    /// Of stretch and shear, or of all textbook springs.
+    pub stretch_energy: f64,
+    /// Of a material's bending.
+    pub bending_energy: f64,
+    /// The mean of |length / rest length − 1| along warp and weft: over the edges of grids, and the triangles of meshes.
+    pub mean_strain: f64,
+    /// The largest such strain.
+    pub max_strain: f64,
+    /// How deep the deepest free vertex lies inside a collider, in m. A mesh has no inside.
+    pub max_penetration: f64,
+}
+
+impl Measurements {
+    /// Measures `state`, which must belong to `model`.
+    pub fn new(model: &Model, state: &State) -> Result<Self> {
+        state.check_fits(model)?;
+        let mut sums = Self::default();
+        let mut edges = 0.0;
+        for cloth in model.cloths() {
+            sums.add_energies(cloth, state, model.scene().world.gravity);
+            edges += sums.add_strains(cloth, state);
+            sums.add_penetration(cloth, state, model.scene());
+        }
+        sums.mean_strain /= edges;
+        Ok(sums)
+    }
+
+    /// The sum of the four energies.
+    pub fn total_energy(&self) -> f64 {
+        self.kinetic_energy + self.potential_energy + self.stretch_energy + self.bending_energy
+    }
+
+    fn add_energies(&mut self, cloth: &ClothModel, state: &State, gravity: DVec3) {
+        for vertex in cloth.vertices() {
+            let mass = cloth.vertex_mass(vertex);
+            let velocity = state.velocities[vertex as usize].as_dvec3();
+            self.kinetic_energy += mass / 2.0 * velocity.length_squared();
+            self.potential_energy -= mass * gravity.dot(position(state, vertex));
+        }
+        for_each_triangle(cloth, state, |triangle, corners| {
+            let moduli = &cloth.stencil.moduli();
+            let energy = |span: Particle<f64>, spring: Spring| {
+                spring.stiffness / 2.0 * (DVec3::from(span.position).length() - spring.rest_length).powi(2)
+            };
+            for (weights, spring) in triangle.stretch_springs(moduli) {
+                self.stretch_energy += energy(weighted_span(weights, corners), spring);
+            }
+            for (weights, spring) in (0..3).map(|index| triangle.bend_spring(index, moduli)) {
+                self.bending_energy += energy(weighted_span(weights, corners), spring);
+            }
+        });
+        cloth.for_each_spring(|[first, second], spring| {
+            let length = position(state, first).distance(position(state, second));
+            self.stretch_energy += spring.stiffness / 2.0 * (length - spring.rest_length).powi(2);
+            self.bending_energy += spring.bending / 2.0 * length * length;
+        });
+    }
+
+    /// Returns the number of edges.
+    fn add_strains(&mut self, cloth: &ClothModel, state: &State) -> f64 {
+        let mut edges = 0.0;
+        let mut add = |stretch: f64| {
+            self.mean_strain += (stretch - 1.0).abs();
+            self.max_strain = self.max_strain.max((stretch - 1.0).abs());
+            edges += 1.0;
+        };
+        for_each_triangle(cloth, state, |triangle, corners| {
+            [triangle.warp, triangle.weft]
+                .into_iter()
+                .for_each(|thread| add(DVec3::from(weighted_span(thread, corners).position).length()));
+        });
+        for vertex in cloth.vertices().filter(|_| cloth.mesh.is_none()) {
+            for ([_, next], rest_length) in cloth.neighbours(vertex).into_iter().zip(cloth.stencil.spacing) {
+                if next != vertex {
+                    add(position(state, vertex).distance(position(state, next)) / rest_length);
+                }
+            }
+        }
+        edges
+    }
+
+    fn add_penetration(&mut self, cloth: &ClothModel, state: &State, scene: &Scene) {
+        let middle = position(state, cloth.middle_vertex());
+        let distances = cloth.vertices().map(|vertex| position(state, vertex).distance(middle));
+        let radius = distances.fold(0.0, f64::max);
+        for (collider, collider_state) in scene.colliders.iter().zip(&state.colliders) {
+            let obstacle = Obstacle::new(collider, None, collider_state, cloth, DVec3::ZERO);
+            if collider.mesh.is_none() && is_within_reach(&obstacle, middle, radius, 0.0) {
+                let depth = deepest(&obstacle, cloth, cloth.vertices(), |vertex| position(state, vertex));
+                self.max_penetration = self.max_penetration.max(depth);
+            }
+        }
+    }
+}
+
+fn position(state: &State, vertex: u32) -> DVec3 {
+    state.positions[vertex as usize].as_dvec3()
+}
+
+/// Of a mesh.
+fn for_each_triangle(
+    cloth: &ClothModel,
+    state: &State,
+    mut visit: impl FnMut(Triangle<f64>, &[Particle<f64>; CORNERS]),
+) {
+    let still = |vertex: u32| Particle {
+        position: position(state, cloth.vertices().start + vertex).into(),
+        velocity: DVec3::ZERO.into(),
+    };
+    for element in cloth.mesh.iter().flat_map(|mesh| &mesh.elements) {
+        visit(element.triangle.map(f64::from), &element.vertices.map(still));
+    }
+}
+
+/// The largest depth of any free one of `vertices`, or zero.
+fn deepest(
+    obstacle: &Obstacle<f64>,
+    cloth: &ClothModel,
+    vertices: impl Iterator<Item = u32>,
+    position: impl Fn(u32) -> DVec3,
+) -> f64 {
+    vertices.fold(0.0, |deepest, vertex| {
+        let depth = -nearest_surface::<f64>(obstacle, position(vertex).into()).distance;
+        let counts = depth > deepest && cloth.vertex_mass(vertex) > 0.0 && cloth.pins().binary_search(&vertex).is_err();
+        if counts { depth } else { deepest }
+    })
+}
+
+/// A warning for each cloth that starts inside a collider.
+pub(crate) fn initial_overlaps(scene: &Scene, cloths: &[ClothModel]) -> Vec<String> {
+    // Large grids are sampled, to keep checking a scene instant.
+    const SAMPLES_A_SIDE: u32 = 128;
+    let overlap = |cloth: &ClothModel| {
+        let most = if cloth.mesh.is_some() { SAMPLES_A_SIDE.pow(2) } else { SAMPLES_A_SIDE };
+        let lines = |count: u32| (0..count).step_by(count.div_ceil(most) as usize);
+        let middle = cloth.initial_position(cloth.middle_vertex());
+        scene.colliders.iter().enumerate().find_map(|(index, collider)| {
+            let obstacle = Obstacle::new(collider, None, &ColliderState::initial(collider), cloth, DVec3::ZERO);
+            if collider.mesh.is_some() || !is_within_reach(&obstacle, middle, cloth.extent(), 0.0) {
+                return None;
+            }
+            let samples =
+                lines(cloth.rows).flat_map(|row| lines(cloth.columns).map(move |column| cloth.vertex(column, row)));
+            let depth = deepest(&obstacle, cloth, samples, |vertex| cloth.initial_position(vertex));
+            (depth > obstacle.margin).then(|| {
+                format!(
+                    "{} starts {depth:.4} m inside {} and will be pushed out, which may stretch it; \
+                     move one of them",
+                    cloth.name(),
+                    collider_name(collider, index)
+                )
+            })
+        })
+    };
+    cloths.iter().filter_map(overlap).collect()
+}

@@ -1,0 +1,52 @@
+//! Opens a mesh file and hands it to the reader of its format.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::{MAX_FILE_BYTES, Mesh, gltf, obj, ply, stl};
+
+/// Reads the part of a file that `object` names, or else all of it. The extension gives the format.
+///
+/// The error names the place, the value and the remedy, but not the file.
+pub fn read(path: &Path, object: Option<&str>) -> Result<Mesh, String> {
+    parse(&read_bytes(path, MAX_FILE_BYTES)?, path, object)
+}
+
+pub(super) fn parse(bytes: &[u8], path: &Path, object: Option<&str>) -> Result<Mesh, String> {
+    if bytes.is_empty() {
+        return Err("the file is empty; export it again".to_owned());
+    }
+    if bytes.starts_with(b"version https://git-lfs") {
+        return Err("the file is only a Git LFS pointer; fetch the mesh with `git lfs pull`".to_owned());
+    }
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let mesh = match extension.to_ascii_lowercase().as_str() {
+        "obj" => obj::parse(bytes, object),
+        "ply" => ply::parse(bytes, object),
+        "stl" => stl::parse(bytes, object),
+        "gltf" | "glb" => gltf::parse(bytes, path.parent().unwrap_or(Path::new("")), object),
+        _ => Err(format!("the extension `{extension}` is not known; export as .obj, .ply, .stl, .gltf or .glb")),
+    }?;
+    if mesh.triangles.is_empty() {
+        let part = object.map_or("the file".to_owned(), |name| format!("the object `{name}`"));
+        return Err(format!("{part} has no faces; export a surface, not only points, lines or curves"));
+    }
+    Ok(mesh)
+}
+
+/// `room` is what is left of [`MAX_FILE_BYTES`].
+pub(super) fn read_bytes(path: &Path, room: u64) -> Result<Vec<u8>, String> {
+    let unreadable = |cause| format!("the file cannot be read: {cause}; check the path");
+    let metadata = std::fs::metadata(path).map_err(unreadable)?;
+    // A pipe or a device might never end.
+    if !metadata.is_file() {
+        return Err("the path is a folder or a device; name a file".to_owned());
+    }
+    if metadata.len() > room {
+        let (size, limit) = (metadata.len().div_ceil(1 << 20), MAX_FILE_BYTES >> 20);
+        return Err(format!("the file's {size} MiB take the mesh over the limit of {limit} MiB; simplify the mesh"));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    std::fs::File::open(path).and_then(|file| file.take(room).read_to_end(&mut bytes)).map_err(unreadable)?;
+    Ok(bytes)
+}

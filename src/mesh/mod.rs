@@ -1,0 +1,41 @@
+//! Reads triangle meshes from OBJ, PLY, STL and glTF files, and repairs them for simulation.
+
+mod file;
+mod gltf;
+mod obj;
+mod ply;
+mod polygons;
+mod refusals;
+mod repair;
+mod stl;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use glam::{DVec2, DVec3, Vec2};
+
+pub use file::read;
+pub use repair::{Repaired, repair};
+
+/// The largest mesh file, and the most that the buffers of a glTF file may hold together.
+pub const MAX_FILE_BYTES: u64 = 1 << 30;
+/// The most triangles in a mesh, once its polygons are split.
+pub const MAX_TRIANGLES: u32 = 2_000_000;
+/// The most vertices in a mesh: enough for the most triangles when they share none.
+pub const MAX_VERTICES: u32 = 6_000_000;
+
+/// Triangles as a file holds them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mesh {
+    /// The file's vertices, in its order and units.
+    pub positions: Vec<DVec3>,
+    /// Indices into `positions`.
+    pub triangles: Vec<[u32; 3]>,
+    /// One for each triangle, or none at all. The origin is at the bottom left.
+    pub corner_uvs: Vec<[Vec2; 3]>,
+}
+
+/// Exporters write NaN for faces that were never unwrapped, which is no reason to refuse the shape.
+fn finite_uv(u: f64, v: f64) -> Vec2 {
+    Some(DVec2::new(u, v).as_vec2()).filter(|uv| uv.is_finite()).unwrap_or_default()
+}

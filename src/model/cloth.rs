@@ -1,0 +1,247 @@
+//! One cloth, a grid or a mesh: where its particles start, and what they weigh.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::{DQuat, DVec2, DVec3, Vec2};
+
+use super::stencil::Stencil;
+use super::{Triangles, pins, pleats, triangles};
+use crate::Result;
+use crate::scene::{Scene, orientation};
+
+/// Friction grows with pressure up to the pull of a thread at this strain, or this in m/s² if it is more.
+const PRESSING_STRAIN: f64 = 0.005;
+const MIN_MAX_SUPPORT: f64 = 1000.0;
+
+/// One cloth of a [`Model`](super::Model).
+#[derive(Clone, Debug)]
+pub struct ClothModel {
+    name: String,
+    first_vertex: u32,
+    /// A mesh is laid out as one row of all its vertices.
+    pub(crate) mesh: Option<Arc<Triangles>>,
+    pub(crate) columns: u32,
+    pub(crate) rows: u32,
+    /// Along the warp and the weft, in m.
+    pub(crate) size: [f64; 2],
+    pub(crate) stencil: Stencil,
+    /// Under the scene's integrator, in s.
+    pub(super) stable_step: f64,
+    /// In kg/m².
+    pub(crate) density: f64,
+    /// How far the mid-surface rests off a collider, in m.
+    pub(crate) margin: f64,
+    /// Ascending, and counted over all cloths.
+    pins: Vec<u32>,
+    /// Local X and Y of each column at time 0, if it does not start flat.
+    profile: Option<Vec<DVec2>>,
+    centre: DVec3,
+    orientation: DQuat,
+    pub(crate) initial_velocity: DVec3,
+}
+
+impl ClothModel {
+    pub(super) fn new(scene: &Scene, index: usize, first_vertex: u32, warnings: &mut Vec<String>) -> Result<Self> {
+        let cloth = &scene.cloths[index];
+        let name = cloth.name.clone().unwrap_or_else(|| format!("cloth{index}"));
+        let mesh = cloth.mesh.as_ref().map(|mesh| triangles::load(scene, mesh)).transpose();
+        let mesh = mesh.map_err(|problem| scene.invalid(&format!("cloth.{index}.mesh"), problem))?;
+        let shear_lowered = |shear| {
+            warnings.push(format!(
+                "{name}: shear lowered from {} to {shear:.3e} N/m, the most that its cells and \
+                 its stretch can carry; squarer cells or a higher stretch allow more",
+                cloth.material.shear
+            ));
+        };
+        let (stencil, [columns, rows], size) = match (&mesh, cloth.grid, cloth.springs) {
+            (Some(mesh), ..) => (
+                Stencil::for_mesh(mesh, &cloth.material, shear_lowered),
+                [mesh.positions.len() as u32, 1],
+                mesh.pattern_size,
+            ),
+            (_, Some(grid), Some(springs)) => {
+                (Stencil::textbook(grid, &cloth.material, springs), grid.particles, grid.size)
+            }
+            (_, Some(grid), None) => {
+                (Stencil::continuum(grid, &cloth.material, shear_lowered), grid.particles, grid.size)
+            }
+            _ => unreachable!("validation requires a grid or a mesh"),
+        };
+        warnings.extend(
+            mesh.as_ref()
+                .and_then(|mesh| triangles::size_warning(&name, (mesh.bounds[1] - mesh.bounds[0]).max_element())),
+        );
+        let mut model = Self {
+            name,
+            first_vertex,
+            mesh,
+            columns,
+            rows,
+            size,
+            stencil,
+            stable_step: 0.0,
+            density: cloth.material.density,
+            margin: cloth.material.thickness / 2.0,
+            pins: Vec::new(),
+            profile: cloth.grid.zip(cloth.pleats).map(|(grid, pleats)| pleats::profile(grid, pleats)),
+            centre: cloth.position,
+            orientation: orientation(cloth.rotation),
+            initial_velocity: cloth.velocity,
+        };
+        model.pins = pins::resolve(scene, index, &model)?;
+        Ok(model)
+    }
+
+    /// The name from the scene, or `cloth0`, `cloth1` and so on.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its vertices, counted over all cloths.
+    pub fn vertices(&self) -> Range<u32> {
+        self.first_vertex..self.first_vertex + self.columns * self.rows
+    }
+
+    /// Particles along the warp and the weft, if the cloth is a grid.
+    pub fn grid_particles(&self) -> Option<[u32; 2]> {
+        self.mesh.is_none().then_some([self.columns, self.rows])
+    }
+
+    /// What was done to make its mesh fit to simulate.
+    pub fn repairs(&self) -> &[String] {
+        self.mesh.as_ref().map_or(&[], |mesh| &mesh.repairs)
+    }
+
+    /// The pinned vertices in ascending order, counted over all cloths. Of welded ones, only the first.
+    pub fn pins(&self) -> &[u32] {
+        &self.pins
+    }
+
+    /// In kg.
+    pub fn mass(&self) -> f64 {
+        self.density * self.area()
+    }
+
+    /// At rest, in m².
+    pub fn area(&self) -> f64 {
+        self.mesh.as_ref().map_or(self.size[0] * self.size[1], |mesh| mesh.area)
+    }
+
+    /// Its triangles, with vertices counted over all cloths.
+    pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
+        let (columns, first, mesh) = (self.columns, self.first_vertex, self.mesh.clone());
+        let of_cells = self.cells().flat_map(move |corner| {
+            let below = corner + columns;
+            [[corner, below, corner + 1], [corner + 1, below, below + 1]]
+        });
+        let faces = move |mesh: Arc<Triangles>| {
+            (0..mesh.faces.len()).map(move |face| mesh.faces[face].map(|vertex| first + vertex))
+        };
+        of_cells.chain(mesh.into_iter().flat_map(faces))
+    }
+
+    pub(super) fn triangle_count(&self) -> usize {
+        self.mesh.as_ref().map_or(2 * (self.columns as usize - 1) * (self.rows as usize - 1), |mesh| mesh.faces.len())
+    }
+
+    pub(super) fn uvs(&self) -> impl Iterator<Item = Vec2> {
+        self.vertices().map(|vertex| match &self.mesh {
+            Some(mesh) => mesh.uvs[self.local(vertex)],
+            None => self.uv(vertex).as_vec2(),
+        })
+    }
+
+    pub(super) fn local(&self, vertex: u32) -> usize {
+        (vertex - self.first_vertex) as usize
+    }
+
+    /// The vertex that is stepped in its place: itself, unless it was welded.
+    pub(crate) fn stand_in(&self, vertex: u32) -> u32 {
+        self.mesh.as_ref().map_or(vertex, |mesh| self.first_vertex + mesh.welded_to[self.local(vertex)])
+    }
+
+    /// Whether both can share buffers.
+    pub(super) fn same_layout(&self, other: &Self) -> bool {
+        match (&self.mesh, &other.mesh) {
+            (Some(a), Some(b)) => Arc::ptr_eq(a, b) || (a.faces == b.faces && a.welded_to == b.welded_to),
+            _ => (self.columns, self.rows) == (other.columns, other.rows),
+        }
+    }
+
+    /// The corners of a box around it at time 0, in world coordinates.
+    pub(crate) fn initial_corners(&self) -> [DVec3; 8] {
+        std::array::from_fn(|corner| {
+            let is_far = glam::BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0);
+            match &self.mesh {
+                Some(mesh) => self.centre + self.orientation * DVec3::select(is_far, mesh.bounds[1], mesh.bounds[0]),
+                None => self.initial_position(
+                    self.vertex(u32::from(is_far.x) * (self.columns - 1), u32::from(is_far.z) * (self.rows - 1)),
+                ),
+            }
+        })
+    }
+
+    /// The most force of contact (m/s² of a vertex) that counts for friction in an implicit step.
+    ///
+    /// A solve frees only the rim of a patch that sticks. Without a limit, the tension that builds
+    /// up meanwhile presses the last vertices on for good.
+    pub(crate) fn max_support(&self) -> f64 {
+        MIN_MAX_SUPPORT.max(PRESSING_STRAIN * self.cell_diagonal() * self.stencil.stretch_bound() / 8.0)
+    }
+
+    /// A typical distance across a cell, in m.
+    pub(crate) fn cell_diagonal(&self) -> f64 {
+        let of_mesh = |mesh: &Arc<Triangles>| 2.0 * (mesh.area / mesh.faces.len() as f64).sqrt();
+        self.mesh.as_ref().map_or(self.stencil.diagonal_spring().rest_length, of_mesh)
+    }
+
+    pub(crate) fn vertex(&self, column: u32, row: u32) -> u32 {
+        self.first_vertex + row * self.columns + column
+    }
+
+    pub(crate) fn column_and_row(&self, vertex: u32) -> (u32, u32) {
+        let local = vertex - self.first_vertex;
+        (local % self.columns, local / self.columns)
+    }
+
+    /// The vertex that the cloth's local origin follows.
+    pub(crate) fn middle_vertex(&self) -> u32 {
+        self.mesh.as_ref().map_or(self.vertex(self.columns / 2, self.rows / 2), |mesh| self.first_vertex + mesh.middle)
+    }
+
+    fn uv(&self, vertex: u32) -> DVec2 {
+        let (column, row) = self.column_and_row(vertex);
+        glam::uvec2(column, row).as_dvec2() / glam::uvec2(self.columns - 1, self.rows - 1).as_dvec2()
+    }
+
+    /// In world coordinates, in m.
+    pub(crate) fn initial_position(&self, vertex: u32) -> DVec3 {
+        if let Some(mesh) = &self.mesh {
+            return self.centre + self.orientation * mesh.positions[self.local(vertex)];
+        }
+        let flat = (self.uv(vertex) - 0.5) * DVec2::from(self.size);
+        let pleated = |profile: &Vec<DVec2>| profile[self.column_and_row(vertex).0 as usize];
+        self.centre + self.orientation * self.profile.as_ref().map_or(flat.with_y(0.0), pleated).extend(flat.y)
+    }
+
+    /// Its mass over an interior particle's.
+    pub(crate) fn weight(&self) -> f64 {
+        self.mass() / self.stencil.mass
+    }
+
+    /// The length of its diagonal, in m.
+    pub(crate) fn extent(&self) -> f64 {
+        self.mesh.as_ref().map_or(self.size[0].hypot(self.size[1]), |mesh| mesh.bounds[0].distance(mesh.bounds[1]))
+    }
+
+    /// In kg. It is zero for a vertex of a mesh that is not stepped.
+    pub(crate) fn vertex_mass(&self, vertex: u32) -> f64 {
+        if let Some(mesh) = &self.mesh {
+            return self.density * mesh.areas[self.local(vertex)];
+        }
+        let (column, row) = self.column_and_row(vertex);
+        let stencil = &self.stencil;
+        stencil.mass * stencil.share(column, self.columns) * stencil.share(row, self.rows)
+    }
+}

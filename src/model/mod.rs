@@ -1,0 +1,269 @@
+//! A scene once it is checked: particles, springs and the stable step. Nothing here changes.
+
+mod cloth;
+mod creases;
+mod fan;
+mod grid;
+mod pins;
+mod pleats;
+mod ridges;
+mod solid;
+mod stability;
+mod stencil;
+mod timestep;
+mod tree;
+mod triangles;
+mod wind;
+
+use std::sync::Arc;
+
+use glam::{DVec3, Vec2};
+
+pub use cloth::ClothModel;
+pub(crate) use ridges::Ridges;
+pub(crate) use solid::Solid;
+pub(crate) use stencil::Spring;
+pub(crate) use tree::Tree;
+pub(crate) use triangles::{Element, MeshCache, Triangles};
+
+use crate::Result;
+use crate::limits::MAX_PARTICLES;
+use crate::scene::Scene;
+use crate::state::ColliderState;
+
+/// What a scene will simulate. Building one checks the scene and allocates no particles;
+/// cloning one is cheap.
+#[derive(Clone, Debug)]
+pub struct Model(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    scene: Scene,
+    cloths: Vec<ClothModel>,
+    /// For each collider, if it is a mesh.
+    solids: Vec<Option<Arc<Solid>>>,
+    /// For each collider, if it is sharp to any cloth.
+    ridges: Vec<Option<Ridges>>,
+    wind: wind::Wind,
+    schedule: timestep::Schedule,
+    warnings: Vec<String>,
+}
+
+impl Model {
+    /// Checks `scene` and derives its springs and its substeps.
+    pub fn new(scene: &Scene) -> Result<Self> {
+        scene.validate()?;
+        let mut warnings = Vec::new();
+        let mut cloths: Vec<ClothModel> = Vec::new();
+        for index in 0..scene.cloths.len() {
+            let first_vertex = cloths.last().map_or(0, |cloth| cloth.vertices().end);
+            cloths.push(ClothModel::new(scene, index, first_vertex, &mut warnings)?);
+            if cloths[index].vertices().end > MAX_PARTICLES {
+                let problem = format!("it brings the scene past {MAX_PARTICLES} particles; use fewer");
+                return Err(scene.invalid(&format!("cloth.{index}"), problem));
+            }
+        }
+        let mut solids = Vec::new();
+        for (index, collider) in scene.colliders.iter().enumerate() {
+            let solid = collider.mesh.as_ref().map(|mesh| triangles::load_solid(scene, mesh)).transpose();
+            let solid = solid.map_err(|problem| scene.invalid(&format!("collider.{index}.mesh"), problem))?;
+            let across = solid.as_ref().map(|solid| solid.tree.size());
+            warnings.extend(across.and_then(|across| triangles::size_warning(&collider_name(collider, index), across)));
+            solids.push(solid);
+        }
+        let schedule = timestep::fit(scene, &mut cloths, &mut warnings)?;
+        warnings.extend(crate::measure::initial_overlaps(scene, &cloths));
+        let ridges = ridges::find(scene, &solids, &cloths);
+        Ok(Self(Arc::new(Parts {
+            scene: scene.clone(),
+            ridges,
+            cloths,
+            solids,
+            wind: wind::Wind::new(&scene.world),
+            schedule,
+            warnings,
+        })))
+    }
+
+    /// The scene that this was built from.
+    pub fn scene(&self) -> &Scene {
+        &self.0.scene
+    }
+
+    /// The cloths, in the scene's order.
+    pub fn cloths(&self) -> &[ClothModel] {
+        &self.0.cloths
+    }
+
+    /// The number of particles, which are the vertices, over all cloths.
+    pub fn particles(&self) -> usize {
+        self.cloths().last().map_or(0, |cloth| cloth.vertices().end as usize)
+    }
+
+    /// Substeps per frame.
+    pub fn substeps(&self) -> u32 {
+        self.0.schedule.substeps
+    }
+
+    /// The budget of one implicit solve, or the adaptive integrator's attempts in one substep.
+    pub fn max_iterations(&self) -> Option<u32> {
+        self.0.schedule.max_iterations
+    }
+
+    /// What differs from what the scene asked for, or is likely a mistake in it.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+
+    /// The triangles of all cloths, anticlockwise from the front.
+    pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> {
+        self.cloths().iter().flat_map(ClothModel::triangles)
+    }
+
+    /// The number of triangles over all cloths.
+    pub fn triangle_count(&self) -> usize {
+        self.cloths().iter().map(ClothModel::triangle_count).sum()
+    }
+
+    /// The texture coordinates of every vertex, from 0 to 1 across a grid. A mesh has its file's,
+    /// the first at a seam, or else a flat projection.
+    pub fn uvs(&self) -> impl Iterator<Item = Vec2> {
+        self.cloths().iter().flat_map(ClothModel::uvs)
+    }
+
+    /// The name of a collider, or `None` past the last one.
+    pub fn collider_name(&self, index: usize) -> Option<String> {
+        let collider = self.scene().colliders.get(index)?;
+        Some(collider_name(collider, index))
+    }
+
+    /// What was done to a collider's mesh. It is empty for any other shape, and past the last collider.
+    pub fn collider_repairs(&self, index: usize) -> &[String] {
+        self.solids().get(index).and_then(Option::as_ref).map_or(&[], |solid| &solid.repairs)
+    }
+
+    /// How many edges and corners of a collider also meet cloth between its particles. It has none
+    /// if it is smooth at the resolution of every cloth, and neither has one past the last.
+    pub fn collider_ridges(&self, index: usize) -> usize {
+        self.ridges().get(index).and_then(Option::as_ref).map_or(0, |ridges| ridges.tree.facets.len())
+    }
+
+    /// The length of a frame, in s.
+    pub(crate) fn frame_seconds(&self) -> f64 {
+        1.0 / self.scene().solver.fps
+    }
+
+    /// The length of a substep, in s.
+    pub(crate) fn substep_seconds(&self) -> f64 {
+        self.frame_seconds() / f64::from(self.substeps())
+    }
+
+    /// The share of a substep that a stable step of `cloth` takes, at most one.
+    pub(crate) fn stable_share(&self, cloth: &ClothModel) -> f64 {
+        (cloth.stable_step / self.substep_seconds()).min(1.0)
+    }
+
+    /// The wind during a substep of the frame that starts at `frame_start` (s), in m/s.
+    pub(crate) fn wind(&self, frame_start: f64, substep: u32) -> DVec3 {
+        let middle = (f64::from(substep) + 0.5) * self.substep_seconds();
+        self.0.wind.at(frame_start + middle)
+    }
+
+    /// The share of the velocity relative to the wind that linear drag takes in one substep.
+    pub(crate) fn drag_loss(&self) -> f64 {
+        -(-self.scene().world.drag * self.substep_seconds()).exp_m1()
+    }
+
+    pub(crate) fn has_steady_wind(&self) -> bool {
+        self.0.wind.is_steady()
+    }
+
+    /// What [`surface_drag`](crate::physics::air::surface_drag) takes for `cloth`, in s/m.
+    pub(crate) fn exposure(&self, cloth: &ClothModel) -> f64 {
+        self.substep_seconds() * self.scene().world.air_density / (2.0 * cloth.density)
+    }
+
+    /// In kg. The vertex must exist.
+    pub(crate) fn vertex_mass(&self, vertex: u32) -> f64 {
+        self.cloths()[self.cloth_index(vertex)].vertex_mass(vertex)
+    }
+
+    /// The vertex that is stepped for `vertex`, which must exist, unless no triangle uses it.
+    pub(crate) fn particle(&self, vertex: u32) -> Option<u32> {
+        let cloth = &self.cloths()[self.cloth_index(vertex)];
+        Some(cloth.stand_in(vertex)).filter(|&particle| cloth.vertex_mass(particle) > 0.0)
+    }
+
+    /// Gives each welded vertex the value of the one that is stepped for it.
+    pub(crate) fn fill_welds<T: Copy>(&self, values: &mut [T]) {
+        for cloth in self.cloths().iter().filter(|cloth| cloth.mesh.is_some()) {
+            cloth.vertices().for_each(|vertex| values[vertex as usize] = values[cloth.stand_in(vertex) as usize]);
+        }
+    }
+
+    /// For each collider, if it is a mesh.
+    pub(crate) fn solids(&self) -> &[Option<Arc<Solid>>] {
+        &self.0.solids
+    }
+
+    pub(crate) fn has_solids(&self) -> bool {
+        self.solids().iter().any(Option::is_some)
+    }
+
+    /// For each collider, if it is sharp to any cloth.
+    pub(crate) fn ridges(&self) -> &[Option<Ridges>] {
+        &self.0.ridges
+    }
+
+    pub(crate) fn has_ridges(&self) -> bool {
+        self.ridges().iter().any(Option::is_some)
+    }
+
+    /// Those of the colliders that are sharp to `cloth`, each with its collider's index.
+    pub(crate) fn ridges_for(&self, cloth: &ClothModel) -> impl Iterator<Item = (usize, &Ridges)> {
+        let smooth_radius = cloth.smooth_radius();
+        let ridges = self.ridges().iter().enumerate().filter_map(|(index, ridges)| Some((index, ridges.as_ref()?)));
+        ridges.filter(move |(_, ridges)| ridges.radius < smooth_radius)
+    }
+
+    /// As a cloth or as a collider.
+    pub(crate) fn has_meshes(&self) -> bool {
+        self.has_solids() || self.cloths().iter().any(|cloth| cloth.mesh.is_some())
+    }
+
+    /// The vertex must exist.
+    pub(crate) fn is_pinned(&self, vertex: u32) -> bool {
+        self.cloths()[self.cloth_index(vertex)].pins().binary_search(&vertex).is_ok()
+    }
+
+    /// The cloth that holds `vertex`, which must exist.
+    pub(crate) fn cloth_index(&self, vertex: u32) -> usize {
+        self.cloths().partition_point(|cloth| cloth.vertices().end <= vertex)
+    }
+
+    /// A complaint about the number of particles, placed at the largest cloth.
+    pub(crate) fn invalid_size(&self, problem: String) -> crate::Error {
+        let largest = (0..self.cloths().len()).max_by_key(|&index| self.cloths()[index].vertices().len());
+        let largest = largest.unwrap_or_default();
+        let key = format!(
+            "cloth.{largest}.{}",
+            if self.cloths()[largest].mesh.is_some() { "mesh" } else { "grid.particles" }
+        );
+        self.scene().invalid(&key, problem)
+    }
+
+    pub(crate) fn initial_colliders(&self) -> Vec<ColliderState> {
+        self.scene().colliders.iter().map(ColliderState::initial).collect()
+    }
+
+    /// Whether both have the same particles in the same grids, so that they can share buffers.
+    pub(crate) fn same_layout(&self, other: &Self) -> bool {
+        self.cloths().len() == other.cloths().len()
+            && self.cloths().iter().zip(other.cloths()).all(|(a, b)| a.same_layout(b))
+    }
+}
+
+pub(crate) fn collider_name(collider: &crate::scene::Collider, index: usize) -> String {
+    let name = collider.name.clone();
+    name.unwrap_or_else(|| format!("collider{index}"))
+}

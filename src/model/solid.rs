@@ -1,0 +1,42 @@
+//! The triangles of a mesh collider.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use glam::Vec3;
+
+use super::Tree;
+use super::creases::{self, Scale};
+use crate::mesh::Repaired;
+
+type Found = ([Scale; 2], Option<Arc<Tree>>);
+
+/// In m, in the collider's own axes.
+#[derive(Debug)]
+pub struct Solid {
+    pub tree: Tree,
+    /// What was done to the mesh.
+    pub repairs: Vec<String>,
+    positions: Vec<Vec3>,
+    /// In welded vertices.
+    faces: Vec<[u32; 3]>,
+    /// The last that were asked for, since a slider rebuilds the model in every frame.
+    ridges: Mutex<Option<Found>>,
+}
+
+impl Solid {
+    /// The mesh must have a triangle.
+    pub fn new(Repaired { mesh, welded_to, notes }: Repaired) -> Self {
+        let positions: Vec<_> = mesh.positions.iter().map(|position| position.as_vec3()).collect();
+        let faces: Vec<_> = mesh.triangles.iter().map(|face| face.map(|vertex| welded_to[vertex as usize])).collect();
+        let tree = Tree::new(faces.iter().map(|face| face.map(|vertex| positions[vertex as usize])).collect());
+        Self { tree, repairs: notes, positions, faces, ridges: Mutex::default() }
+    }
+
+    /// `None` if it is smooth at both `scales`.
+    pub(super) fn ridges(&self, scales: [Scale; 2]) -> Option<Arc<Tree>> {
+        let mut last = self.ridges.lock().unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|(of_last, _)| *of_last != scales);
+        let find = || (scales, super::ridges::tree_of(&creases::find(&self.positions, &self.faces, scales)));
+        last.get_or_insert_with(find).1.clone()
+    }
+}

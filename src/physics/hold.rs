@@ -1,0 +1,107 @@
+//! Contact within an implicit solve.
+//!
+//! Clipping a long step afterwards would tear the cloth, so the solve has to know what is held.
+//! That is decided from the expected motion and from the impulse that contact gave in the last
+//! solve. A particle that sticks loses all freedom. One that slides loses the normal, and feels
+//! Coulomb's force against its expected direction and a brake on turning from that.
+
+use super::contact::{Approach, rebound};
+use super::facet::Target;
+use super::freedom::Freedom;
+use super::integrate::Motion;
+use super::real::{Mask, Real, Vector};
+
+/// The least square of a normal's free part that still takes a dimension away.
+pub const MIN_OPENING: f64 = 0.01;
+/// The brake is at most the inertia over this.
+pub const MIN_SLIP: f64 = 1e-4;
+/// Motion along a surface counts as this share of it into the surface.
+pub const GRAZING: f64 = 1e-5;
+/// Friction has reversed a particle if it moves with it by more than this share of the impulse.
+pub const REVERSAL: f64 = 1e-3;
+
+#[derive(Clone, Copy)]
+pub struct Hold<R> {
+    /// What is expected, made to respect the colliders.
+    pub motion: Motion<R>,
+    pub freedom: Freedom<R>,
+    /// Sliding friction adds `friction − brake·(brake·travel)` to the travel.
+    pub friction: Vector<R>,
+    pub brake: Vector<R>,
+}
+
+/// What is known of a particle beside its expected motion.
+#[derive(Clone, Copy)]
+pub struct Lean<R> {
+    /// What contact added to its travel in the last solve, in m/s.
+    pub impulse: Vector<R>,
+    /// Roughly how many of its own masses move with it within a step.
+    pub inertia: R,
+    /// The most pressure that counts for friction, in m/s.
+    pub max_pressure: R,
+    /// Whether a solve follows. If not, a particle that was pulled onto a surface stays held there.
+    pub may_let_go: bool,
+    /// At the start of the step.
+    pub velocity: Vector<R>,
+}
+
+#[inline(always)]
+pub fn hold_contact<R: Real>(hold: &mut Hold<R>, lean: &mut Lean<R>, free: R::Mask, obstacle: &Target<R>, seconds: R) {
+    let (zero, one) = (seconds.constant(0.0), seconds.constant(1.0));
+    let mut approach = Approach::new(&hold.motion, obstacle, seconds);
+    // An overlap counts as a touch here. It is lifted at the end of the step.
+    approach.look_ahead(&mut { hold.motion }, free, obstacle, seconds);
+    let Approach { normal, carried, travel, .. } = approach;
+    let is_close = (-zero.splat(obstacle.margin)).less_than(approach.excess());
+    let (excess, pressure) = (approach.excess() / seconds, lean.impulse.dot(normal));
+    let pressure = if lean.may_let_go { pressure } else { pressure.max(zero) };
+    // Rounding must not decide about a particle that glides on the surface, or lands just on it.
+    let doubt = (travel.guarded_square() + carried.dot(carried)).sqrt() * one.constant(GRAZING);
+    let push = excess + pressure + doubt + approach.gap.max(zero).min(zero.splat(obstacle.slop)) / seconds;
+    // To a particle that is held already, a mere edge matters only if it really is in the way.
+    let is_first = !zero.less_than(hold.freedom.axis.dot(hold.freedom.axis)) & zero.less_than(hold.freedom.others);
+    let matters =
+        if obstacle.is_beside { is_first | zero.splat(obstacle.slop).less_than(approach.excess()) } else { free };
+    let holds = free & is_close & matters & zero.less_than(push);
+    if !holds.any() {
+        return;
+    }
+
+    // What friction would have to take to stop it, and what it can.
+    let inertia = R::select(zero.less_than(pressure), lean.inertia, one);
+    let (momentum, rubbed) = (travel.across(normal) * inertia, lean.impulse.across(normal));
+    let (slide, grip) =
+        (momentum - rubbed, zero.splat(obstacle.friction) * (push - (pressure - lean.max_pressure).max(zero)));
+    let inverse_length = slide.guarded_square().inverse_sqrt();
+    let stopped = grip * inverse_length;
+    let has_reversed = is_first & (rubbed.guarded_square() * one.constant(REVERSAL)).less_than(momentum.dot(rubbed));
+    // A wedge within the angle of friction holds with any force.
+    let (opening, friction) = (hold.freedom.project(normal), zero.splat(obstacle.friction));
+    let is_wedged = hold.freedom.axis.dot(normal).less_than(zero)
+        & opening.dot(opening).less_than(friction * friction * (one - opening.dot(opening)));
+    let slides = holds & stopped.less_than(one) & !(has_reversed & zero.less_than(pressure.min(grip))) & !is_wedged;
+    let firmness = inertia * stopped / (one - stopped).max(one.constant(MIN_SLIP));
+    let brake = normal.cross(slide) * (inverse_length * firmness.max(zero).sqrt());
+    // After a first contact there is only a line to slide along, and nothing to turn from.
+    let brake = Vector::select(slides & is_first, brake, Vector::zero(zero));
+    hold.friction =
+        hold.friction.add_scaled(slide, R::select(slides, -stopped, zero)).add_scaled(brake, brake.dot(carried));
+    hold.brake = hold.brake + brake;
+
+    // The impulse is that of all colliders together, and the next may count only what is left of it.
+    let left = Vector::select(slides, rubbed.add_scaled(slide, stopped), Vector::zero(zero));
+    lean.impulse = Vector::select(holds, left, lean.impulse);
+
+    // Along what is still free, so that earlier contacts stay satisfied.
+    let is_open = one.constant(MIN_OPENING).less_than(opening.dot(opening));
+    let way_out = Vector::select(is_open, opening * (one / opening.guarded_square()), normal);
+    let cleared = travel.add_scaled(way_out, R::select(is_open, excess, excess.max(zero)));
+    let cleared = carried + Vector::select(slides, cleared, normal * cleared.dot(normal));
+
+    let sliding = Vector::select(slides, (hold.motion.velocity - carried).across(normal), Vector::zero(zero));
+    let leaving = (carried + sliding).add_scaled(normal, rebound(obstacle, -(lean.velocity - carried).dot(normal)));
+    hold.motion.travel = Vector::select(holds, cleared, hold.motion.travel);
+    hold.motion.velocity = Vector::select(holds, leaving, hold.motion.velocity);
+    hold.freedom = Freedom::select(holds & is_open, hold.freedom.without(normal), hold.freedom);
+    hold.freedom = Freedom::select(holds & !slides, Freedom::all_or_nothing(!holds, zero), hold.freedom);
+}

@@ -1,0 +1,77 @@
+//! What the user does to single vertices: pins, forces and grabs.
+
+use glam::DVec3;
+
+use super::Particle;
+use super::real::{Real, Vector};
+
+/// In 1/s: a grabbed vertex closes the distance to its target at this rate.
+pub const GRAB_RATE: f64 = 30.0;
+/// In m/s. In an implicit step, a grab has its full force when the vertex is this much too slow.
+pub const GRAB_SLIP: f64 = 0.02;
+/// In masses of the vertex. A firmer drag would drown the rest of an implicit system in rounding.
+pub const MAX_GRAB_DRAG: f64 = 1e6;
+
+/// Four numbers for any kind of load, so that a vector of lanes can mix them.
+#[derive(Clone, Copy, Debug)]
+pub struct Load<T> {
+    /// An acceleration in m/s², or a grab's target in world coordinates.
+    pub vector: Vector<T>,
+    /// Negative for a pin, zero for an acceleration, else a grab's largest acceleration in m/s².
+    pub grip: T,
+}
+
+impl Load<f64> {
+    pub fn pin() -> Self {
+        Self::new(DVec3::ZERO, -1.0)
+    }
+
+    pub fn acceleration(acceleration: DVec3) -> Self {
+        Self::new(acceleration, 0.0)
+    }
+
+    pub fn new(vector: DVec3, grip: f64) -> Self {
+        let vector = vector.into();
+        Self { vector, grip }
+    }
+}
+
+#[inline(always)]
+pub fn is_pinned<R: Real>(load: Load<R>) -> R::Mask {
+    load.grip.less_than(load.grip.constant(0.0))
+}
+
+/// Adds a load's effect to a substep's `change` of velocity. `particle` is relative to `origin`.
+#[inline(always)]
+pub fn apply_load<R: Real>(
+    change: Vector<R>,
+    load: Load<R>,
+    particle: Particle<R>,
+    origin: Vector<R>,
+    seconds: R,
+) -> Vector<R> {
+    let one = seconds.constant(1.0);
+    let missing = wanted_velocity(load, particle, origin, seconds) - (particle.velocity + change);
+    let granted = (load.grip * seconds * missing.guarded_square().inverse_sqrt()).min(one);
+    Vector::select(is_grab(load), change.add_scaled(missing, granted), change.add_scaled(load.vector, seconds))
+}
+
+/// A load's change of velocity in an implicit step that ends with the particle's, and how fast
+/// that falls as the velocity rises.
+#[inline(always)]
+pub fn implicit_load<R: Real>(load: Load<R>, particle: Particle<R>, origin: Vector<R>, seconds: R) -> (Vector<R>, R) {
+    let missing = wanted_velocity(load, particle, origin, seconds) - particle.velocity;
+    let slowness = missing.guarded_square().inverse_sqrt().min(seconds.constant(1.0 / GRAB_SLIP));
+    let drag = (load.grip * seconds * slowness).max(seconds.constant(0.0)).min(seconds.constant(MAX_GRAB_DRAG));
+    (Vector::select(is_grab(load), missing * drag, load.vector * seconds), drag)
+}
+
+#[inline(always)]
+fn is_grab<R: Real>(load: Load<R>) -> R::Mask {
+    load.grip.constant(0.0).less_than(load.grip)
+}
+
+#[inline(always)]
+fn wanted_velocity<R: Real>(load: Load<R>, particle: Particle<R>, origin: Vector<R>, seconds: R) -> Vector<R> {
+    (load.vector - origin - particle.position) * seconds.constant(GRAB_RATE).min(seconds.constant(1.0) / seconds)
+}

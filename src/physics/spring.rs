@@ -1,0 +1,126 @@
+//! The force of one spring, and how it answers a change of velocity.
+
+use super::Particle;
+use super::integrate::drift;
+use super::real::{Real, Vector};
+use crate::model::Spring;
+
+/// The force on a spring's first end is `span.position` times this (N/m), where `span` is the
+/// second end relative to the first. `damping` is in s.
+#[inline(always)]
+fn spring_pull<R: Real>(spring: Spring<R>, damping: R, span: Particle<R>) -> R {
+    let inverse_length = span.position.guarded_square().inverse_sqrt();
+    let lengthening = span.position.dot(span.velocity) * inverse_length;
+    // The dashpot acts as a rest length that shortens while the spring lengthens.
+    let slack = damping.mul_add(lengthening, -spring.rest_length);
+    let strain = slack.mul_add(inverse_length, damping.constant(1.0));
+    spring.stiffness.mul_add(strain, spring.bending)
+}
+
+/// The force (N) that is added when the ends move apart at `span.velocity` more for `seconds`.
+///
+/// Sideways, a compressed spring has a negative stiffness. Its magnitude is taken, and not zero,
+/// so that a slight kink cannot be blown up to make room.
+#[inline(always)]
+fn spring_response<R: Real>(spring: Spring<R>, damping: R, seconds: R, span: Particle<R>) -> Vector<R> {
+    let one = seconds.constant(1.0);
+    let inverse_length = span.position.guarded_square().inverse_sqrt();
+    let sideways = spring.stiffness * spring.rest_length.mul_add(inverse_length, -one).abs().min(one);
+    let lengthways = (spring.stiffness - sideways).mul_add(seconds, spring.stiffness * damping);
+    let lengthening = span.position.dot(span.velocity) * inverse_length;
+    (span.velocity * ((sideways + spring.bending) * seconds))
+        .add_scaled(span.position, lengthways * lengthening * inverse_length)
+}
+
+/// Something that is summed over the springs of each particle.
+pub trait Law<R: Real>: Copy {
+    /// Whether the second end gets the opposite of the first, or else the same.
+    #[inline(always)]
+    fn is_opposed(self) -> bool {
+        true
+    }
+
+    /// The particle where the law meets it.
+    #[inline(always)]
+    fn sampled(self, particle: Particle<R>) -> Particle<R> {
+        particle
+    }
+
+    /// The same without dashpots.
+    fn undamped(self) -> Self;
+
+    /// The first end's part, as a vector and a factor. Unless it `is_stiff`, the spring only bends.
+    fn part(self, spring: Spring<R>, is_stiff: bool, span: Particle<R>) -> (Vector<R>, R);
+}
+
+/// The force (N). The vector of each part is the spring itself.
+#[derive(Clone, Copy)]
+pub struct Force<R> {
+    pub damping: R,
+    /// How long the particles drift before it is sampled, in s.
+    pub lead: Option<R>,
+}
+
+impl<R: Real> Law<R> for Force<R> {
+    #[inline(always)]
+    fn sampled(self, particle: Particle<R>) -> Particle<R> {
+        if let Some(lead) = self.lead { drift(particle, lead) } else { particle }
+    }
+
+    #[inline(always)]
+    fn undamped(self) -> Self {
+        Self { damping: self.damping.constant(0.0), ..self }
+    }
+
+    #[inline(always)]
+    fn part(self, spring: Spring<R>, is_stiff: bool, span: Particle<R>) -> (Vector<R>, R) {
+        let span = self.sampled(span);
+        (span.position, if is_stiff { spring_pull(spring, self.damping, span) } else { spring.bending })
+    }
+}
+
+/// The force (N) that is added when the particles' velocities are added to those of a step.
+#[derive(Clone, Copy)]
+pub struct Response<R> {
+    pub damping: R,
+    pub seconds: R,
+}
+
+impl<R: Real> Law<R> for Response<R> {
+    #[inline(always)]
+    fn undamped(self) -> Self {
+        Self { damping: self.damping.constant(0.0), ..self }
+    }
+
+    #[inline(always)]
+    fn part(self, spring: Spring<R>, is_stiff: bool, span: Particle<R>) -> (Vector<R>, R) {
+        if is_stiff {
+            return (spring_response(spring, self.damping, self.seconds, span), self.seconds.constant(1.0));
+        }
+        (span.velocity, spring.bending * self.seconds)
+    }
+}
+
+/// The force (N) that resists a particle which alone gains the velocity `axis`.
+#[derive(Clone, Copy)]
+pub struct OwnResponse<R> {
+    pub response: Response<R>,
+    pub axis: Vector<R>,
+}
+
+impl<R: Real> Law<R> for OwnResponse<R> {
+    #[inline(always)]
+    fn undamped(self) -> Self {
+        Self { response: self.response.undamped(), ..self }
+    }
+
+    #[inline(always)]
+    fn is_opposed(self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn part(self, spring: Spring<R>, is_stiff: bool, span: Particle<R>) -> (Vector<R>, R) {
+        self.response.part(spring, is_stiff, Particle { position: span.position, velocity: self.axis })
+    }
+}

@@ -1,0 +1,128 @@
+//! A triangle of a mesh, as seven springs between weighted sums of vertices.
+//!
+//! Four are those of a unit cell of a grid that is drawn on the triangle: its warp, its weft and its
+//! diagonals. Three are the second derivatives of the surface along warp, weft and both, which also
+//! take in the far corners of the three neighbours. So every formula of a spring serves here too.
+
+use super::Particle;
+use super::real::{Real, Vector};
+use super::spring::Law;
+use crate::model::Spring;
+
+/// A triangle's own corners, then the far corner beyond the edge that faces each.
+pub const CORNERS: usize = 6;
+
+/// Weights apply to the corners after the first, as seen from the first.
+#[derive(Clone, Copy, Debug)]
+pub struct Triangle<T> {
+    /// In 1/m.
+    pub warp: [T; 2],
+    pub weft: [T; 2],
+    /// In 1/m².
+    pub bends: [[T; 5]; 3],
+    /// In 1/m.
+    pub rest_bends: [T; 3],
+    /// In m². Both are the area, except on a sliver.
+    pub stretch_area: T,
+    pub bend_area: T,
+}
+
+/// The springs of a unit cell: in N/m, and for bending in N·m.
+#[derive(Clone, Copy)]
+pub struct Moduli<T> {
+    pub structural: [T; 2],
+    pub diagonal: T,
+    pub bends: [T; 3],
+}
+
+impl<T: Copy> Triangle<T> {
+    pub fn map<U>(&self, convert: impl Fn(T) -> U) -> Triangle<U> {
+        Triangle {
+            warp: self.warp.map(&convert),
+            weft: self.weft.map(&convert),
+            bends: self.bends.map(|weights| weights.map(&convert)),
+            rest_bends: self.rest_bends.map(&convert),
+            stretch_area: convert(self.stretch_area),
+            bend_area: convert(self.bend_area),
+        }
+    }
+}
+
+impl<R: Real> Triangle<R> {
+    /// Warp and weft come first.
+    #[inline(always)]
+    pub fn stretch_springs(&self, moduli: &Moduli<R>) -> [([R; 2], Spring<R>); 4] {
+        let (Self { warp, weft, stretch_area: area, .. }, zero) = (*self, self.stretch_area.constant(0.0));
+        let diagonal = Spring::new(zero.constant(std::f64::consts::SQRT_2), moduli.diagonal * area, zero);
+        [
+            (warp, Spring::new(zero.constant(1.0), moduli.structural[0] * area, zero)),
+            (weft, Spring::new(zero.constant(1.0), moduli.structural[1] * area, zero)),
+            ([warp[0] + weft[0], warp[1] + weft[1]], diagonal),
+            ([warp[0] - weft[0], warp[1] - weft[1]], diagonal),
+        ]
+    }
+
+    #[inline(always)]
+    pub fn bend_spring(&self, index: usize, moduli: &Moduli<R>) -> ([R; 5], Spring<R>) {
+        let spring =
+            Spring::new(self.rest_bends[index], moduli.bends[index] * self.bend_area, self.bend_area.constant(0.0));
+        (self.bends[index], spring)
+    }
+
+    /// Each corner's part of a law.
+    #[inline(always)]
+    pub fn parts(
+        &self,
+        law: impl Law<R>,
+        moduli: &Moduli<R>,
+        corners: &[Particle<R>; CORNERS],
+    ) -> [Vector<R>; CORNERS] {
+        let mut parts = [Vector::zero(self.bend_area); CORNERS];
+        for (weights, spring) in self.stretch_springs(moduli) {
+            add_spring(&mut parts, law, weights, spring, corners);
+        }
+        for index in 0..3 {
+            let (weights, spring) = self.bend_spring(index, moduli);
+            add_spring(&mut parts, law.undamped(), weights, spring, corners);
+        }
+        parts
+    }
+}
+
+#[inline(always)]
+pub fn weighted_span<R: Real, const COUNT: usize>(
+    weights: [R; COUNT],
+    corners: &[Particle<R>; CORNERS],
+) -> Particle<R> {
+    let mut span = Particle { position: Vector::zero(weights[0]), velocity: Vector::zero(weights[0]) };
+    for index in 0..COUNT {
+        let corner = corners[index + 1].relative_to(corners[0]);
+        span.position = span.position.add_scaled(corner.position, weights[index]);
+        span.velocity = span.velocity.add_scaled(corner.velocity, weights[index]);
+    }
+    span
+}
+
+#[inline(always)]
+fn add_spring<R: Real, const COUNT: usize>(
+    parts: &mut [Vector<R>; CORNERS],
+    law: impl Law<R>,
+    weights: [R; COUNT],
+    spring: Spring<R>,
+    corners: &[Particle<R>; CORNERS],
+) {
+    let (vector, factor) = law.part(spring, true, weighted_span(weights, corners));
+    let (part, mut total) = (vector * factor, factor.constant(0.0));
+    for index in 0..COUNT {
+        let weight = weights[index];
+        parts[index + 1] = parts[index + 1].add_scaled(part, if law.is_opposed() { -weight } else { weight * weight });
+        total = total + weight;
+    }
+    parts[0] = parts[0].add_scaled(part, if law.is_opposed() { total } else { total * total });
+}
+
+/// Out of the front face, and twice as long as its area.
+#[inline(always)]
+pub fn face_normal<R: Real>(corners: &[Particle<R>; CORNERS]) -> Vector<R> {
+    (corners[1].position - corners[0].position).cross(corners[2].position - corners[0].position)
+}

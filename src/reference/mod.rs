@@ -1,0 +1,111 @@
+//! The oracle: f64, one thread, world coordinates, a list of springs and every collider.
+//!
+//! It shares the formulas with the other backends but none of their tricks, so that agreement
+//! with it means something.
+
+mod sheet;
+
+use glam::{DVec3, Vec3};
+
+use crate::Effort;
+use crate::engine::{Edits, HostEngine, Progress, Span};
+use crate::limits::MAX_REFERENCE_PARTICLES;
+use crate::model::{Model, Spring};
+use crate::physics::Particle;
+use crate::physics::load::Load;
+use crate::physics::real::Vector;
+use crate::solver::{Solver, Task};
+use sheet::{Sheet, merged_springs};
+
+pub(crate) struct Reference {
+    particles: Vec<Particle<f64>>,
+    loads: Vec<Load<f64>>,
+    /// For each cloth.
+    springs: Vec<Vec<([u32; 2], Spring)>>,
+    solvers: Vec<Solver<f64>>,
+}
+
+impl Reference {
+    pub fn new(model: &Model) -> crate::Result<Self> {
+        let count = model.particles();
+        if count > MAX_REFERENCE_PARTICLES as usize {
+            let problem = format!(
+                "{count} particles are too many for the reference backend; \
+                 use at most {MAX_REFERENCE_PARTICLES}, or another backend"
+            );
+            return Err(model.invalid_size(problem));
+        }
+        let zero = Vector::zero(0.0);
+        let still = Particle { position: zero, velocity: zero };
+        Ok(Self {
+            particles: vec![still; count],
+            loads: vec![Load::acceleration(DVec3::ZERO); count],
+            springs: Vec::new(),
+            solvers: model.cloths().iter().map(|_| Solver::default()).collect(),
+        })
+    }
+}
+
+impl HostEngine for Reference {
+    fn apply(&mut self, model: &Model, edits: &Edits) {
+        if edits.model_changed {
+            self.springs = model.cloths().iter().map(merged_springs).collect();
+        }
+        for cloth in model.cloths() {
+            for vertex in cloth.vertices() {
+                let particle = &mut self.particles[vertex as usize];
+                if let Some(field) = &edits.positions {
+                    particle.position = field.position(cloth, vertex).into();
+                }
+                if let Some(field) = &edits.velocities {
+                    particle.velocity = field.velocity(cloth, vertex).into();
+                }
+            }
+        }
+        for (&vertex, &kick) in &edits.kicks {
+            let velocity = &mut self.particles[vertex as usize].velocity;
+            *velocity = *velocity + kick.into();
+        }
+        for (&vertex, &load) in &edits.loads {
+            self.loads[vertex as usize] = load;
+        }
+    }
+
+    fn advance(&mut self, span: &Span) -> Progress {
+        let (model, mut effort) = (span.model, Effort::default());
+        let colliders: &Vec<u32> = &(0..span.colliders.len() as u32).collect();
+        for ((cloth, springs), solver) in model.cloths().iter().zip(&self.springs).zip(&mut self.solvers) {
+            let own = cloth.vertices().start as usize..cloth.vertices().end as usize;
+            let (particles, loads) = (&mut self.particles[own.clone()], &self.loads[own]);
+            let mut sheet = Sheet { cloth, particles, loads, springs, colliders };
+            effort += solver.advance(
+                &mut sheet,
+                Task { zero: 0.0, span, substep: span.substeps.start, cloth, origin: DVec3::ZERO },
+            );
+        }
+        // Judged in f32, in which the state is handed out.
+        let is_finite =
+            |particle: &Particle<f64>| narrow(particle.position).is_finite() && narrow(particle.velocity).is_finite();
+        let non_finite = span.ends_frame().then(|| self.particles.iter().position(|particle| !is_finite(particle)));
+        Progress { non_finite: non_finite.flatten().map(|vertex| vertex as u32), effort }
+    }
+
+    fn read(&self, _: &Model) -> (Vec<Vec3>, Vec<Vec3>) {
+        let narrowed = |particle: &Particle<f64>| (narrow(particle.position), narrow(particle.velocity));
+        self.particles.iter().map(narrowed).unzip()
+    }
+
+    fn describe(&self) -> String {
+        "CPU, f64, 1 thread".to_owned()
+    }
+
+    fn memory_bytes(&self) -> u64 {
+        let springs: usize = self.springs.iter().map(|springs| size_of_val(&springs[..])).sum();
+        let solvers: usize = self.solvers.iter().map(Solver::memory_bytes).sum();
+        (springs + solvers + size_of_val(&self.particles[..]) + size_of_val(&self.loads[..])) as u64
+    }
+}
+
+fn narrow(vector: Vector<f64>) -> Vec3 {
+    DVec3::from(vector).as_vec3()
+}

@@ -1,0 +1,126 @@
+//! Projection, picking rays and automatic framing.
+
+use glam::dcamera::rh::proj::directx::{orthographic, perspective};
+use glam::dcamera::rh::view::look_to_mat4;
+use glam::{DMat4, DVec2, DVec3, Mat4, Vec3};
+
+use crate::gpu::shader_struct;
+use crate::model::Model;
+use crate::physics::collider::core_and_radius;
+use crate::scene::{Camera, Shape};
+use crate::state::State;
+
+/// Across the shorter side of the picture, in radians.
+const FIELD_OF_VIEW: f64 = 0.62;
+const TO_SUN: DVec3 = DVec3::new(-0.42, 0.78, 0.46);
+const TO_DEFAULT_EYE: DVec3 = DVec3::new(0.5, 0.42, 0.76);
+
+impl Camera {
+    /// The scene's own camera, or else one that takes in the cloth and what it will fall on.
+    pub fn of(model: &Model) -> Self {
+        let corners = model.cloths().iter().flat_map(|cloth| {
+            // Cloth that is pinned will hang below its pins.
+            let hanging = cloth.pins().first().map(|&pin| {
+                let down = model.scene().world.gravity.normalize_or_zero();
+                cloth.initial_position(pin) + down * cloth.extent() * std::f64::consts::FRAC_1_SQRT_2
+            });
+            cloth.initial_corners().into_iter().chain(hanging)
+        });
+        Self::framing(model, corners)
+    }
+
+    /// The scene's own camera, or else one that takes in the cloth where it is in `state`.
+    pub fn of_state(model: &Model, state: &State) -> Self {
+        Self::framing(model, state.positions.iter().map(|position| position.as_dvec3()))
+    }
+
+    fn framing(model: &Model, points: impl Iterator<Item = DVec3>) -> Self {
+        if let Some(camera) = model.scene().camera {
+            return camera;
+        }
+        let grow = |(low, high): (DVec3, DVec3), point: DVec3| (low.min(point), high.max(point));
+        let cloth = points.fold((DVec3::INFINITY, DVec3::NEG_INFINITY), grow);
+        let (middle, size) = (cloth.0.midpoint(cloth.1), cloth.0.distance(cloth.1).max(1e-4));
+        let scenery = model.scene().colliders.iter().zip(model.solids()).zip(model.initial_colliders()).flat_map(
+            |((collider, solid), state)| {
+                let (core, radius) = core_and_radius(collider, solid.as_ref());
+                let up = state.orientation * DVec3::Y;
+                let centre = match collider.shape {
+                    Shape::Plane => middle - up * up.dot(middle - state.position),
+                    _ => state.position,
+                };
+                let reach = glam::DMat3::from_quat(state.orientation).abs() * core + radius;
+                [centre - reach, centre + reach]
+            },
+        );
+        // Far or huge colliders would shrink the cloth to a dot.
+        let (low, high) = scenery.filter(|point| point.distance(middle) < 1.5 * size).fold(cloth, grow);
+        let distance = 0.5 * low.distance(high).max(size) / (FIELD_OF_VIEW / 2.0).tan();
+        Self::new(low.midpoint(high) + TO_DEFAULT_EYE.normalize() * distance, low.midpoint(high))
+    }
+
+    /// The direction from the eye through a `pixel`, counted from the top left of a picture of `size`.
+    pub fn ray(&self, pixel: [f64; 2], size: [u32; 2]) -> DVec3 {
+        let size = glam::UVec2::from(size).as_dvec2().max(DVec2::ONE);
+        let on_screen = (2.0 * DVec2::from(pixel) - size) / size.min_element() * (FIELD_OF_VIEW / 2.0).tan();
+        let in_view = DVec3::new(on_screen.x, -on_screen.y, -1.0);
+        looking(self.position, self.target - self.position).inverse().transform_vector3(in_view).normalize()
+    }
+}
+
+fn looking(eye: DVec3, along: DVec3) -> DMat4 {
+    let along = along.normalize_or(DVec3::NEG_Z);
+    look_to_mat4(eye, along, if along.y.abs() < 0.999_999 { DVec3::Y } else { DVec3::NEG_Z })
+}
+
+shader_struct!(View {
+    clip_from_world: Mat4,
+    sun_from_world: Mat4,
+    sky_from_world: Mat4,
+    eye: Vec3,
+    radius: f32,
+    focus: Vec3,
+    encodes_srgb: u32,
+    to_sun: Vec3,
+});
+
+impl View {
+    pub fn new(camera: &Camera, [width, height]: [u32; 2], encodes_srgb: bool) -> Self {
+        let distance = camera.position.distance(camera.target).max(1e-6);
+        let aspect = f64::from(width) / f64::from(height);
+        let vertical = 2.0 * ((FIELD_OF_VIEW / 2.0).tan() / aspect.min(1.0)).atan();
+        // Near and far are swapped: a float depth is then as fine far away as nearby.
+        let projection = perspective(vertical, aspect, 100.0 * distance, 0.01 * distance);
+        let radius = 0.8 * distance;
+        let light = |towards: DVec3| {
+            let eye = camera.target + towards.normalize() * 3.0 * radius;
+            (orthographic(-radius, radius, -radius, radius, 0.0, 6.0 * radius) * looking(eye, -towards)).as_mat4()
+        };
+        Self {
+            clip_from_world: (projection * looking(camera.position, camera.target - camera.position)).as_mat4(),
+            sun_from_world: light(TO_SUN),
+            sky_from_world: light(DVec3::Y),
+            eye: camera.position.as_vec3(),
+            radius: radius as f32,
+            focus: camera.target.as_vec3(),
+            encodes_srgb: encodes_srgb.into(),
+            to_sun: TO_SUN.normalize().as_vec3(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ray_through_a_pixel_is_drawn_at_that_pixel() {
+        let camera = Camera::new([1.0, 2.0, 3.0], [0.0, 0.5, 0.0]);
+        for size in [[800, 600], [300, 900]] {
+            let point = camera.position + 2.0 * camera.ray([100.0, 250.0], size);
+            let clip = View::new(&camera, size, false).clip_from_world.project_point3(point.as_vec3());
+            let pixel = glam::vec2(1.0 + clip.x, 1.0 - clip.y) / 2.0 * glam::UVec2::from(size).as_vec2();
+            assert!(pixel.distance(glam::vec2(100.0, 250.0)) < 0.01, "{pixel}");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Pictures of states, without a window.
+
+use super::renderer::attachment;
+use super::{Renderer, Shot};
+use crate::gpu::download;
+use crate::limits::MAX_PICTURE_SIDE;
+use crate::scene::Camera;
+use crate::{Error, Gpu, MeshBuffers, Model, Result, State};
+
+const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
+const PIXEL_BYTES: u32 = 4;
+
+/// An opaque image in sRGB.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Picture {
+    /// Width and height in pixels.
+    pub size: [u32; 2],
+    /// Four bytes a pixel, row by row from the top.
+    pub rgba: Vec<u8>,
+}
+
+/// Draws states of one model into [`Picture`]s.
+pub struct Photographer {
+    gpu: Gpu,
+    model: Model,
+    mesh: MeshBuffers,
+    renderer: Renderer,
+    target: wgpu::TextureView,
+    copy: wgpu::Buffer,
+}
+
+impl Photographer {
+    /// For pictures of `size`: width and height in pixels.
+    pub fn new(gpu: &Gpu, model: &Model, size: [u32; 2]) -> Result<Self> {
+        let largest = MAX_PICTURE_SIDE.min(gpu.device().limits().max_texture_dimension_2d);
+        if !size.iter().all(|side| (1..=largest).contains(side)) {
+            let problem = format!("{}x{} is out of range; use 1 to {largest} pixels a side", size[0], size[1]);
+            return Err(Error::invalid("picture size", problem));
+        }
+        let (mesh, renderer) = (MeshBuffers::new(gpu, model)?, Renderer::new(gpu, FORMAT)?);
+        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+        gpu.guarded(|| Self {
+            gpu: gpu.clone(),
+            model: model.clone(),
+            mesh,
+            renderer,
+            target: attachment(gpu, size, FORMAT, 1),
+            copy: gpu.buffer("muslin picture", u64::from(row_bytes(size[0]) * size[1]), usage),
+        })
+    }
+
+    /// Draws `state`, and waits for the picture.
+    pub fn take(&mut self, state: &State, camera: Camera) -> Result<Picture> {
+        state.check_fits(&self.model)?;
+        let mut encoder = self.gpu.encoder();
+        self.mesh.upload(&mut encoder, state)?;
+        self.renderer.draw(&mut encoder, &self.target, Shot::new(&self.model, &self.mesh, &state.colliders, camera))?;
+        let texture = self.target.texture();
+        let stride = row_bytes(texture.width());
+        let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(stride), rows_per_image: None };
+        encoder.copy_texture_to_buffer(
+            texture.as_image_copy(),
+            wgpu::TexelCopyBufferInfo { buffer: &self.copy, layout },
+            texture.size(),
+        );
+        download(&self.gpu, encoder, [&self.copy], |[bytes]| {
+            let rows = bytes.chunks(stride as usize).map(|row| &row[..(texture.width() * PIXEL_BYTES) as usize]);
+            Picture { size: [texture.width(), texture.height()], rgba: rows.collect::<Vec<_>>().concat() }
+        })
+    }
+}
+
+fn row_bytes(width: u32) -> u32 {
+    (width * PIXEL_BYTES).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT)
+}

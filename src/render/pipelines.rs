@@ -1,0 +1,160 @@
+//! The render pipelines, and the layouts that they share.
+
+use super::instances::{ClothInstance, ColliderInstance};
+use super::solid::SolidVertex;
+use super::style::{BACKGROUND, to_linear};
+use crate::gpu::Vertex;
+use crate::scene::Pattern;
+
+pub const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
+/// The one count that WebGPU guarantees.
+pub const SAMPLES: u32 = 4;
+
+/// For cloth and for solids.
+pub struct Pair {
+    pub cloth: wgpu::RenderPipeline,
+    pub solid: wgpu::RenderPipeline,
+}
+
+pub struct Pipelines {
+    pub view_layout: wgpu::BindGroupLayout,
+    pub shadow_layout: wgpu::BindGroupLayout,
+    /// From the sun and from the sky.
+    pub shadows: [Pair; 2],
+    pub shaded: Pair,
+    pub ground: wgpu::RenderPipeline,
+}
+
+fn source() -> String {
+    let color =
+        |name, [red, green, blue]: [f32; 3]| format!("const {name} = vec4f({red:?}, {green:?}, {blue:?}, 1.0);\n");
+    let pattern =
+        |pattern: &Pattern| format!("const PATTERN_{} = {}u;\n", pattern.name().to_uppercase(), *pattern as u32);
+    let files = concat!(
+        include_str!("../../shaders/render/view.wgsl"),
+        include_str!("../../shaders/render/shadow.wgsl"),
+        include_str!("../../shaders/render/light.wgsl"),
+        include_str!("../../shaders/render/cloth.wgsl"),
+        include_str!("../../shaders/render/solid.wgsl"),
+    );
+    let patterns: String = Pattern::ALL.iter().map(pattern).collect();
+    color("BACKGROUND_SRGB", BACKGROUND) + &color("BACKGROUND_LINEAR", to_linear(BACKGROUND)) + &patterns + files
+}
+
+#[derive(Clone, Copy)]
+enum Geometry {
+    Cloth,
+    Solid,
+    Ground,
+}
+
+impl Pipelines {
+    pub fn new(device: &wgpu::Device, format: wgpu::TextureFormat) -> Self {
+        let label = Some("muslin render");
+        let uniform = wgpu::BindingType::Buffer {
+            ty: wgpu::BufferBindingType::Uniform,
+            has_dynamic_offset: false,
+            min_binding_size: None,
+        };
+        let depth = wgpu::BindingType::Texture {
+            sample_type: wgpu::TextureSampleType::Depth,
+            view_dimension: wgpu::TextureViewDimension::D2,
+            multisampled: false,
+        };
+        let view_layout = group_layout(device, &[uniform]);
+        let shadow_layout =
+            group_layout(device, &[depth, depth, wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Comparison)]);
+        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label,
+            source: wgpu::ShaderSource::Wgsl(source().into()),
+        });
+        let builder = Builder { device, module, format, groups: [Some(&view_layout), Some(&shadow_layout)] };
+        let shadow = |cloth, solid| Pair {
+            cloth: builder.pipeline(Geometry::Cloth, cloth, None),
+            solid: builder.pipeline(Geometry::Solid, solid, None),
+        };
+        Self {
+            shadows: [shadow("cloth_from_sun", "solid_from_sun"), shadow("cloth_from_sky", "solid_from_sky")],
+            shaded: Pair {
+                cloth: builder.pipeline(Geometry::Cloth, "cloth_vertex", Some("cloth_fragment")),
+                solid: builder.pipeline(Geometry::Solid, "solid_vertex", Some("solid_fragment")),
+            },
+            ground: builder.pipeline(Geometry::Ground, "ground_vertex", Some("ground_fragment")),
+            view_layout,
+            shadow_layout,
+        }
+    }
+}
+
+fn group_layout(device: &wgpu::Device, types: &[wgpu::BindingType]) -> wgpu::BindGroupLayout {
+    let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::VERTEX_FRAGMENT,
+        ty,
+        count: None,
+    };
+    let entries: Vec<_> = (0..).zip(types).map(entry).collect();
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+}
+
+struct Builder<'a> {
+    device: &'a wgpu::Device,
+    module: wgpu::ShaderModule,
+    format: wgpu::TextureFormat,
+    groups: [Option<&'a wgpu::BindGroupLayout>; 2],
+}
+
+impl Builder<'_> {
+    /// Without a fragment shader, it draws into a shadow map.
+    fn pipeline(&self, geometry: Geometry, vertex: &str, fragment: Option<&str>) -> wgpu::RenderPipeline {
+        use wgpu::PrimitiveTopology::{TriangleList, TriangleStrip};
+        let (buffers, topology, cull_mode): (&[_], _, _) = match geometry {
+            Geometry::Cloth => (&[Some(Vertex::LAYOUT), Some(ClothInstance::LAYOUT)], TriangleList, None),
+            Geometry::Solid => {
+                (&[Some(SolidVertex::LAYOUT), Some(ColliderInstance::LAYOUT)], TriangleList, Some(wgpu::Face::Back))
+            }
+            Geometry::Ground => (&[Some(ColliderInstance::LAYOUT)], TriangleStrip, Some(wgpu::Face::Back)),
+        };
+        let (groups, count, compare) = match fragment {
+            Some(_) => (&self.groups[..], SAMPLES, wgpu::CompareFunction::Greater),
+            None => (&self.groups[..1], 1, wgpu::CompareFunction::Less),
+        };
+        let layout = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: groups, immediate_size: 0 };
+        let (module, targets) = (&self.module, [Some(self.format.into())]);
+        self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(vertex),
+            layout: Some(&self.device.create_pipeline_layout(&layout)),
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: Some(vertex),
+                compilation_options: Default::default(),
+                buffers,
+            },
+            primitive: wgpu::PrimitiveState { topology, cull_mode, ..Default::default() },
+            depth_stencil: Some(wgpu::DepthStencilState {
+                format: DEPTH_FORMAT,
+                depth_write_enabled: Some(true),
+                depth_compare: Some(compare),
+                stencil: Default::default(),
+                bias: Default::default(),
+            }),
+            multisample: wgpu::MultisampleState { count, ..Default::default() },
+            fragment: fragment.map(|name| wgpu::FragmentState {
+                module,
+                entry_point: Some(name),
+                compilation_options: Default::default(),
+                targets: &targets,
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_shaders_translate_and_agree_with_rust_on_the_view() {
+        crate::gpu::assert_layout::<crate::render::camera::View>(&crate::gpu::translate(&super::source()));
+    }
+}

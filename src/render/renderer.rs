@@ -1,0 +1,243 @@
+//! Records the passes of one picture: two shadow maps, then the scene.
+
+use std::sync::Arc;
+
+use encase::ShaderType;
+use wgpu::BufferUsages;
+
+use super::camera::View;
+use super::instances::{ClothInstance, ColliderInstance};
+use super::pipelines::{DEPTH_FORMAT, Pair, Pipelines, SAMPLES};
+use super::solid::{SolidVertex, facets};
+use super::style::{BACKGROUND, to_linear};
+use crate::gpu::{Uploader, encode};
+use crate::limits::{MAX_CLOTHS, MAX_COLLIDERS};
+use crate::model::Solid;
+use crate::scene::Camera;
+use crate::{ColliderState, Error, Gpu, MeshBuffers, Model, Result};
+
+/// The sides of the sun's and the sky's shadow maps. The sky's is coarse to make it soft.
+const SHADOW_SIDES: [u32; 2] = [1024, 96];
+
+/// What to draw, and from where.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Shot<'a> {
+    /// Gives the colours and the colliders' shapes.
+    pub model: &'a Model,
+    /// The cloth.
+    pub mesh: &'a MeshBuffers,
+    /// Where the colliders are.
+    pub colliders: &'a [ColliderState],
+    /// The point of view. Shadows are cast around its target.
+    pub camera: Camera,
+}
+
+impl<'a> Shot<'a> {
+    /// A shot of these.
+    pub fn new(model: &'a Model, mesh: &'a MeshBuffers, colliders: &'a [ColliderState], camera: Camera) -> Self {
+        Self { model, mesh, colliders, camera }
+    }
+}
+
+/// Draws cloth and colliders with shadows and anti-aliasing, as the viewer does.
+pub struct Renderer {
+    gpu: Gpu,
+    format: wgpu::TextureFormat,
+    pipelines: Pipelines,
+    view: wgpu::Buffer,
+    view_group: wgpu::BindGroup,
+    shadow_maps: [wgpu::TextureView; 2],
+    shadow_group: wgpu::BindGroup,
+    solid_vertices: wgpu::Buffer,
+    solid_indices: wgpu::Buffer,
+    /// The mesh colliders of the last shot, with their vertices.
+    meshes: Vec<(Arc<Solid>, wgpu::Buffer)>,
+    cloths: wgpu::Buffer,
+    colliders: wgpu::Buffer,
+    /// The size of the last target, and the multisampled colour and depth for it.
+    attachments: Option<([u32; 2], [wgpu::TextureView; 2])>,
+    uploader: Uploader,
+}
+
+impl Renderer {
+    /// A renderer for targets of `format`. Formats of 8 or 10 bits receive sRGB, and float ones
+    /// linear colour.
+    pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Result<Self> {
+        let device = gpu.device();
+        gpu.guarded(|| {
+            let pipelines = Pipelines::new(device, format);
+            let view =
+                gpu.buffer("muslin view", View::min_size().get(), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+            let shadow_maps = SHADOW_SIDES.map(|side| attachment(gpu, [side; 2], DEPTH_FORMAT, 1));
+            let comparison = device.create_sampler(&wgpu::SamplerDescriptor {
+                mag_filter: wgpu::FilterMode::Linear,
+                min_filter: wgpu::FilterMode::Linear,
+                compare: Some(wgpu::CompareFunction::LessEqual),
+                ..Default::default()
+            });
+            let [sun, sky] = shadow_maps.each_ref().map(wgpu::BindingResource::TextureView);
+            let (vertices, indices) = super::solid::mesh();
+            let instances = |count: u32, bytes: usize| {
+                gpu.buffer(
+                    "muslin instances",
+                    u64::from(count) * bytes as u64,
+                    BufferUsages::VERTEX | BufferUsages::COPY_DST,
+                )
+            };
+            Self {
+                gpu: gpu.clone(),
+                format,
+                view_group: gpu.bind(&pipelines.view_layout, [view.as_entire_binding()]),
+                shadow_group: gpu
+                    .bind(&pipelines.shadow_layout, [sun, sky, wgpu::BindingResource::Sampler(&comparison)]),
+                pipelines,
+                view,
+                shadow_maps,
+                solid_vertices: gpu.filled("muslin solid", bytemuck::cast_slice(&vertices), BufferUsages::VERTEX),
+                solid_indices: gpu.filled("muslin solid", bytemuck::cast_slice(&indices), BufferUsages::INDEX),
+                meshes: Vec::new(),
+                cloths: instances(MAX_CLOTHS, size_of::<ClothInstance>()),
+                colliders: instances(MAX_COLLIDERS, size_of::<ColliderInstance>()),
+                attachments: None,
+                uploader: Uploader::new(gpu),
+            }
+        })
+    }
+
+    /// Records a picture of `shot` that fills `target`, a view of a whole texture without multisampling.
+    pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, shot: Shot) -> Result<()> {
+        if !shot.mesh.fits(shot.model) {
+            return Err(Error::invalid("mesh", "it was made for another model; make new buffers"));
+        }
+        let size = [target.texture().width(), target.texture().height()];
+        let [color, depth] = self.attachments_for(size)?;
+        self.update_meshes(shot.model)?;
+        let is_float = matches!(self.format, wgpu::TextureFormat::Rgba16Float | wgpu::TextureFormat::Rg11b10Ufloat);
+        let encodes_srgb = !is_float && !self.format.is_srgb();
+        let (colliders, solids) = ColliderInstance::all(shot.model, shot.colliders);
+        self.uploader.write(encoder, &self.view, &encode(&View::new(&shot.camera, size, encodes_srgb)));
+        self.uploader.write(encoder, &self.cloths, bytemuck::cast_slice(&ClothInstance::all(shot.model)));
+        self.uploader.write(encoder, &self.colliders, bytemuck::cast_slice(&colliders));
+        self.uploader.finish(encoder);
+
+        for (map, pipelines) in self.shadow_maps.iter().zip(&self.pipelines.shadows) {
+            let mut pass = begin(
+                encoder,
+                &[],
+                map,
+                wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Store },
+            );
+            self.draw_bodies(&mut pass, pipelines, shot.mesh, solids);
+        }
+
+        let [r, g, b] = if encodes_srgb { BACKGROUND } else { to_linear(BACKGROUND) }.map(f64::from);
+        let color = wgpu::RenderPassColorAttachment {
+            view: &color,
+            depth_slice: None,
+            resolve_target: Some(target),
+            ops: cleared(wgpu::Color { r, g, b, a: 1.0 }),
+        };
+        let mut pass = begin(encoder, &[Some(color)], &depth, cleared(0.0));
+        pass.set_bind_group(1, &self.shadow_group, &[]);
+        self.draw_bodies(&mut pass, &self.pipelines.shaded, shot.mesh, solids);
+        pass.set_pipeline(&self.pipelines.ground);
+        pass.set_vertex_buffer(0, self.colliders.slice(..));
+        pass.draw(0..4, solids + self.meshes.len() as u32..colliders.len() as u32);
+        Ok(())
+    }
+
+    fn draw_bodies(&self, pass: &mut wgpu::RenderPass, pipelines: &Pair, mesh: &MeshBuffers, solids: u32) {
+        pass.set_bind_group(0, &self.view_group, &[]);
+        pass.set_pipeline(&pipelines.cloth);
+        pass.set_vertex_buffer(0, mesh.vertices().slice(..));
+        pass.set_vertex_buffer(1, self.cloths.slice(..));
+        pass.set_index_buffer(mesh.indices().slice(..), wgpu::IndexFormat::Uint32);
+        for (cloth, indices) in (0..).zip(mesh.index_ranges()) {
+            pass.draw_indexed(indices.clone(), 0, cloth..cloth + 1);
+        }
+        pass.set_pipeline(&pipelines.solid);
+        pass.set_vertex_buffer(0, self.solid_vertices.slice(..));
+        pass.set_vertex_buffer(1, self.colliders.slice(..));
+        pass.set_index_buffer(self.solid_indices.slice(..), wgpu::IndexFormat::Uint32);
+        pass.draw_indexed(0..(self.solid_indices.size() / size_of::<u32>() as u64) as u32, 0, 0..solids);
+        for (instance, (solid, vertices)) in (solids..).zip(&self.meshes) {
+            pass.set_vertex_buffer(0, vertices.slice(..));
+            pass.draw(0..6 * solid.tree.facets.len() as u32, instance..instance + 1);
+        }
+    }
+
+    fn update_meshes(&mut self, model: &Model) -> Result<()> {
+        let solids = || model.solids().iter().flatten();
+        if !solids().map(Arc::as_ptr).eq(self.meshes.iter().map(|(solid, _)| Arc::as_ptr(solid))) {
+            let (gpu, limit) =
+                (&self.gpu, self.gpu.device().limits().max_buffer_size / (6 * size_of::<SolidVertex>()) as u64);
+            if solids().any(|solid| solid.tree.facets.len() as u64 > limit) {
+                return Err(Error::invalid(
+                    "collider",
+                    format!("its mesh is too large to draw; use at most {limit} triangles"),
+                ));
+            }
+            let upload = |solid: &Arc<Solid>| {
+                (
+                    solid.clone(),
+                    gpu.filled("muslin mesh collider", bytemuck::cast_slice(&facets(solid)), BufferUsages::VERTEX),
+                )
+            };
+            self.meshes = gpu.guarded(|| solids().map(upload).collect())?;
+        }
+        Ok(())
+    }
+
+    fn attachments_for(&mut self, size: [u32; 2]) -> Result<[wgpu::TextureView; 2]> {
+        if let Some((_, views)) = self.attachments.as_ref().filter(|(kept, _)| *kept == size) {
+            return Ok(views.clone());
+        }
+        let views = self
+            .gpu
+            .guarded(|| [self.format, DEPTH_FORMAT].map(|format| attachment(&self.gpu, size, format, SAMPLES)))?;
+        self.attachments = Some((size, views.clone()));
+        Ok(views)
+    }
+}
+
+/// One without multisampling can also be sampled and copied.
+pub fn attachment(
+    gpu: &Gpu,
+    [width, height]: [u32; 2],
+    format: wgpu::TextureFormat,
+    sample_count: u32,
+) -> wgpu::TextureView {
+    let mut usage = wgpu::TextureUsages::RENDER_ATTACHMENT;
+    usage.set(wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_SRC, sample_count == 1);
+    let texture = gpu.device().create_texture(&wgpu::TextureDescriptor {
+        label: Some("muslin attachment"),
+        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage,
+        view_formats: &[],
+    });
+    texture.create_view(&Default::default())
+}
+
+fn cleared<T>(value: T) -> wgpu::Operations<T> {
+    wgpu::Operations { load: wgpu::LoadOp::Clear(value), store: wgpu::StoreOp::Discard }
+}
+
+fn begin<'a>(
+    encoder: &'a mut wgpu::CommandEncoder,
+    color_attachments: &[Option<wgpu::RenderPassColorAttachment>],
+    depth: &wgpu::TextureView,
+    depth_ops: wgpu::Operations<f32>,
+) -> wgpu::RenderPass<'a> {
+    let depth = wgpu::RenderPassDepthStencilAttachment { view: depth, depth_ops: Some(depth_ops), stencil_ops: None };
+    encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        label: Some("muslin render"),
+        color_attachments,
+        depth_stencil_attachment: Some(depth),
+        ..Default::default()
+    })
+}

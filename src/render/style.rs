@@ -1,0 +1,25 @@
+//! Colours that the host chooses.
+
+use crate::scene::Scene;
+
+/// In sRGB.
+pub const BACKGROUND: [f32; 3] = [0.80, 0.81, 0.83];
+
+/// In sRGB, for cloths without a colour of their own.
+const DYES: [[f32; 3]; 6] = [
+    [0.72, 0.14, 0.14],
+    [0.16, 0.33, 0.62],
+    [0.82, 0.58, 0.14],
+    [0.22, 0.48, 0.30],
+    [0.52, 0.26, 0.52],
+    [0.13, 0.52, 0.55],
+];
+
+/// In linear RGB.
+pub fn cloth_color(scene: &Scene, index: usize) -> [f32; 3] {
+    to_linear(scene.cloths[index].color.unwrap_or(DYES[index % DYES.len()]))
+}
+
+pub fn to_linear(srgb: [f32; 3]) -> [f32; 3] {
+    srgb.map(|value| if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) })
+}

@@ -1,0 +1,253 @@
+//! The `[[cloth]]` table and its pins.
+
+use std::path::PathBuf;
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::{Material, Mesh};
+
+/// One piece of cloth.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, expecting = "a [[cloth]] table")]
+#[non_exhaustive]
+pub struct Cloth {
+    /// Shown in reports and written to files. The default is `cloth0`, `cloth1` and so on.
+    pub name: Option<String>,
+    /// The rest shape. A cloth has either this or a mesh.
+    pub grid: Option<Grid>,
+    /// The rest shape, in place of a grid.
+    pub mesh: Option<Mesh>,
+    /// Of the grid's centre or the mesh's origin, in m.
+    #[serde(default)]
+    pub position: DVec3,
+    /// About the world's X, then Y, then Z axis, in degrees.
+    #[serde(default)]
+    pub rotation: DVec3,
+    /// At time 0, in m/s.
+    #[serde(default)]
+    pub velocity: DVec3,
+    /// Starts a grid in folds, like a drawn curtain. Its rest shape stays flat.
+    pub pleats: Option<Pleats>,
+    /// What it is made of.
+    #[serde(default)]
+    pub material: Material,
+    /// Textbook springs in place of the material's stretch, shear and bending.
+    pub springs: Option<Springs>,
+    /// The vertices that are held where they start.
+    #[serde(default, rename = "pin")]
+    pub pins: Vec<Pin>,
+    /// For pictures: sRGB from 0 to 1. The default differs from cloth to cloth.
+    pub color: Option<[f32; 3]>,
+    /// For pictures.
+    #[serde(default)]
+    pub pattern: Pattern,
+}
+
+impl Cloth {
+    /// A level cotton sheet at the origin, of `particles` and `size` (m) along X and Z.
+    pub fn grid(particles: [u32; 2], size: [f64; 2]) -> Self {
+        Self::shaped(Some(Grid { particles, size }), None)
+    }
+
+    /// Cotton in the shape of `mesh`, at the origin.
+    pub fn mesh(mesh: Mesh) -> Self {
+        Self::shaped(None, Some(mesh))
+    }
+
+    fn shaped(grid: Option<Grid>, mesh: Option<Mesh>) -> Self {
+        Self {
+            name: None,
+            grid,
+            mesh,
+            position: DVec3::ZERO,
+            rotation: DVec3::ZERO,
+            velocity: DVec3::ZERO,
+            pleats: None,
+            material: Material::default(),
+            springs: None,
+            pins: Vec::new(),
+            color: None,
+            pattern: Pattern::default(),
+        }
+    }
+
+    /// Sets the position, in m.
+    pub fn at(mut self, position: impl Into<DVec3>) -> Self {
+        self.position = position.into();
+        self
+    }
+
+    /// Sets the rotation, in degrees.
+    pub fn rotated(mut self, degrees: impl Into<DVec3>) -> Self {
+        self.rotation = degrees.into();
+        self
+    }
+
+    /// Sets the material, from a [`Fabric`](super::Fabric) or a [`Material`].
+    pub fn made_of(mut self, material: impl Into<Material>) -> Self {
+        self.material = material.into();
+        self
+    }
+
+    /// Adds a pin.
+    pub fn pinned(mut self, pin: Pin) -> Self {
+        self.pins.push(pin);
+        self
+    }
+}
+
+/// A rectangle in the cloth's XZ plane. Vertex `j * particles[0] + i` has `i` along X, the warp.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+#[serde(expecting = "a table such as { particles = [64, 64], size = [1.0, 1.0] }")]
+#[non_exhaustive]
+pub struct Grid {
+    /// Along X and Z, at least 2 each.
+    pub particles: [u32; 2],
+    /// Along X and Z, in m.
+    pub size: [f64; 2],
+}
+
+/// Even folds that run along a grid's weft and gather its warp, without stretching it.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, expecting = "a table such as { count = 8, width = 1.2 }")]
+#[non_exhaustive]
+pub struct Pleats {
+    /// Whole waves. Each needs four cells at least.
+    pub count: u32,
+    /// Along X once it is gathered, in m: from a fifth of the grid's size to all of it.
+    pub width: f64,
+}
+
+impl Pleats {
+    /// `count` waves that gather a grid to `width` (m).
+    pub fn new(count: u32, width: f64) -> Self {
+        Self { count, width }
+    }
+}
+
+/// Hooke springs between particles of equal mass, in N/m each.
+///
+/// Unlike a [`Material`], they give another cloth at another resolution.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+#[serde(expecting = "a table such as { structural = 100, shear = 10, bend = 2 }")]
+#[non_exhaustive]
+pub struct Springs {
+    /// To the next particle in the row and in the column.
+    pub structural: f64,
+    /// Across each cell's diagonals.
+    pub shear: f64,
+    /// To the next particle but one.
+    pub bend: f64,
+}
+
+impl Springs {
+    /// The three stiffnesses, in N/m.
+    pub fn new(structural: f64, shear: f64, bend: f64) -> Self {
+        Self { structural, shear, bend }
+    }
+}
+
+/// Selects vertices to hold still.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(try_from = "PinTable")]
+#[non_exhaustive]
+pub struct Pin {
+    pub(crate) selector: Selector,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Selector {
+    Vertices(Vec<u32>),
+    VerticesFile(PathBuf),
+    Edge(Edge),
+    Box(Bounds),
+}
+
+impl Pin {
+    /// These vertices, counted from 0 within the cloth.
+    pub fn vertices(vertices: impl IntoIterator<Item = u32>) -> Self {
+        let selector = Selector::Vertices(vertices.into_iter().collect());
+        Self { selector }
+    }
+
+    /// One whole edge of a grid.
+    pub fn edge(edge: Edge) -> Self {
+        let selector = Selector::Edge(edge);
+        Self { selector }
+    }
+
+    /// Every vertex that starts inside a box, given by its corners in world coordinates (m).
+    pub fn within(min: impl Into<DVec3>, max: impl Into<DVec3>) -> Self {
+        let (min, max) = (min.into(), max.into());
+        let selector = Selector::Box(Bounds { min, max });
+        Self { selector }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, expecting = "a table with `min` and `max`")]
+pub(crate) struct Bounds {
+    pub min: DVec3,
+    pub max: DVec3,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [[cloth.pin]] table")]
+struct PinTable {
+    vertices: Option<Vec<u32>>,
+    vertices_file: Option<PathBuf>,
+    edge: Option<Edge>,
+    r#box: Option<Bounds>,
+}
+
+impl TryFrom<PinTable> for Pin {
+    type Error = &'static str;
+
+    fn try_from(table: PinTable) -> Result<Self, Self::Error> {
+        let selectors = [
+            table.vertices.map(Selector::Vertices),
+            table.vertices_file.map(Selector::VerticesFile),
+            table.edge.map(Selector::Edge),
+            table.r#box.map(Selector::Box),
+        ];
+        let mut given = selectors.into_iter().flatten();
+        match (given.next(), given.next()) {
+            (Some(selector), None) => Ok(Self { selector }),
+            _ => Err("give each pin exactly one of `vertices`, `vertices_file`, `edge` and `box`"),
+        }
+    }
+}
+
+/// A side of a grid, named before the grid is rotated.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Edge {
+    /// The first column.
+    MinusX,
+    /// The last column.
+    PlusX,
+    /// The first row.
+    MinusZ,
+    /// The last row.
+    PlusZ,
+}
+
+super::named!(Edge, "edge", { MinusX = "-x", PlusX = "+x", MinusZ = "-z", PlusZ = "+z" });
+
+/// What is woven into a cloth, in its colour and off-white.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Pattern {
+    /// Gingham checks.
+    #[default]
+    Checks,
+    /// Broad stripes along the warp.
+    Stripes,
+    /// One colour with a hem.
+    Plain,
+}
+
+super::named!(Pattern, "pattern", { Checks = "checks", Stripes = "stripes", Plain = "plain" });

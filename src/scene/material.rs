@@ -1,0 +1,128 @@
+//! Materials in SI units, and the preset fabrics.
+
+use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, Visitor};
+
+/// What a cloth is made of. The values mean the same at every resolution and time step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Material {
+    /// Mass per area, in kg/m².
+    pub density: f64,
+    /// Force per width per strain in a strip test along the warp and the weft, in N/m.
+    pub stretch: [f64; 2],
+    /// Shear modulus times thickness, in N/m.
+    pub shear: f64,
+    /// Rigidity per width of a strip along the warp and the weft, in N·m.
+    pub bending: [f64; 2],
+    /// Each dashpot over its spring's stiffness, in s. It never slows rigid motion.
+    pub damping: f64,
+    /// In m. The mid-surface rests half of it off a collider.
+    pub thickness: f64,
+}
+
+/// A preset material.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Fabric {
+    /// Plain-woven cotton.
+    #[default]
+    Cotton,
+    /// Silk twill: small, flowing folds.
+    Silk,
+    /// Heavy and stiff.
+    Denim,
+    /// Plain-woven wool.
+    Wool,
+    /// Knitted cotton, which stretches.
+    Jersey,
+    /// Light plain-woven polyester, as in flags.
+    Polyester,
+}
+
+super::named!(Fabric, "material", {
+    Cotton = "cotton",
+    Silk = "silk",
+    Denim = "denim",
+    Wool = "wool",
+    Jersey = "jersey",
+    Polyester = "polyester",
+});
+
+impl From<Fabric> for Material {
+    fn from(fabric: Fabric) -> Self {
+        // Stretch and shear are low-load values: those measured at 490 N/m lock centimetre cells.
+        let (density, stretch, shear, bending, thickness) = match fabric {
+            Fabric::Cotton => (0.175, [1000.0, 1000.0], 5.0, [10.1e-6, 10.1e-6], 0.98e-3),
+            Fabric::Silk => (0.180, [600.0, 600.0], 1.0, [4.2e-6, 4.2e-6], 0.3e-3),
+            Fabric::Denim => (0.246, [2000.0, 2000.0], 30.0, [16.9e-6, 16.9e-6], 1.07e-3),
+            Fabric::Wool => (0.162, [1000.0, 500.0], 3.0, [3.2e-6, 1.6e-6], 0.44e-3),
+            Fabric::Jersey => (0.162, [80.0, 40.0], 1.5, [2.6e-6, 2.6e-6], 0.61e-3),
+            Fabric::Polyester => (0.084, [800.0, 400.0], 2.0, [0.85e-6, 0.33e-6], 0.36e-3),
+        };
+        Self { density, stretch, shear, bending, damping: 5e-6, thickness }
+    }
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        Fabric::default().into()
+    }
+}
+
+/// The table form: whatever is left out comes from the preset.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MaterialTable {
+    #[serde(default)]
+    preset: Fabric,
+    density: Option<f64>,
+    stretch: Option<WarpAndWeft>,
+    shear: Option<f64>,
+    bending: Option<WarpAndWeft>,
+    damping: Option<f64>,
+    thickness: Option<f64>,
+}
+
+struct WarpAndWeft([f64; 2]);
+
+impl<'de> Deserialize<'de> for WarpAndWeft {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(deserializer)?;
+        let both = value.clone().try_into().map(|one: f64| [one; 2]);
+        let pair = both.or_else(|_| value.clone().try_into()).map(Self);
+        pair.map_err(|_| D::Error::custom(format!("{value} is neither a number nor [warp, weft]")))
+    }
+}
+
+impl<'de> Deserialize<'de> for Material {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NameOrTable)
+    }
+}
+
+struct NameOrTable;
+
+impl<'de> Visitor<'de> for NameOrTable {
+    type Value = Material;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("a preset's name such as \"cotton\", or a table")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, name: &str) -> Result<Material, E> {
+        name.parse::<Fabric>().map(Material::from).map_err(E::custom)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Material, A::Error> {
+        let table = MaterialTable::deserialize(serde::de::value::MapAccessDeserializer::new(map))?;
+        let preset = Material::from(table.preset);
+        Ok(Material {
+            density: table.density.unwrap_or(preset.density),
+            stretch: table.stretch.map_or(preset.stretch, |pair| pair.0),
+            shear: table.shear.unwrap_or(preset.shear),
+            bending: table.bending.map_or(preset.bending, |pair| pair.0),
+            damping: table.damping.unwrap_or(preset.damping),
+            thickness: table.thickness.unwrap_or(preset.thickness),
+        })
+    }
+}

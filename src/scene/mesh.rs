@@ -1,0 +1,126 @@
+//! The `mesh` table of a cloth or a collider.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use glam::{Vec2, Vec3};
+use serde::Deserialize;
+
+/// A triangle mesh: a cloth's rest shape, or a collider. It keeps its origin and its vertex order.
+///
+/// A file is read once, when a model is first built from this or from a clone of it.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(try_from = "MeshTable")]
+#[non_exhaustive]
+pub struct Mesh {
+    /// Of its coordinates.
+    pub unit: Unit,
+    /// The axis that points up in its coordinates.
+    pub up: Up,
+    /// A factor on top of the unit.
+    pub scale: f64,
+    pub(crate) source: MeshSource,
+    pub(crate) cache: crate::model::MeshCache,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum MeshSource {
+    File { path: PathBuf, object: Option<String> },
+    Disc(Disc),
+    Given { positions: Arc<[Vec3]>, triangles: Arc<[[u32; 3]]>, uvs: Arc<[Vec2]> },
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, cells = 32 }")]
+pub(crate) struct Disc {
+    pub radius: f64,
+    pub cells: u32,
+}
+
+impl Mesh {
+    fn of(source: MeshSource) -> Self {
+        Self { unit: Unit::default(), up: Up::default(), scale: 1.0, source, cache: Default::default() }
+    }
+
+    /// An OBJ, PLY, STL, glTF or GLB file: one `object` of it, or else all.
+    pub fn file(path: impl Into<PathBuf>, object: Option<&str>) -> Self {
+        Self::of(MeshSource::File { path: path.into(), object: object.map(str::to_owned) })
+    }
+
+    /// A level disc of so many `cells` along its `radius` (m).
+    pub fn disc(radius: f64, cells: u32) -> Self {
+        Self::of(MeshSource::Disc(Disc { radius, cells }))
+    }
+
+    /// `uvs` has one entry for each position, or none. The warp runs along U, or else along X.
+    pub fn new(positions: &[Vec3], triangles: &[[u32; 3]], uvs: &[Vec2]) -> Self {
+        Self::of(MeshSource::Given { positions: positions.into(), triangles: triangles.into(), uvs: uvs.into() })
+    }
+}
+
+/// A unit of length.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Metres.
+    #[default]
+    Metre,
+    /// Centimetres.
+    Centimetre,
+    /// Millimetres.
+    Millimetre,
+    /// Inches.
+    Inch,
+}
+
+super::named!(Unit, "unit", { Metre = "m", Centimetre = "cm", Millimetre = "mm", Inch = "in" });
+
+impl Unit {
+    pub(crate) fn metres(self) -> f64 {
+        match self {
+            Self::Metre => 1.0,
+            Self::Centimetre => 0.01,
+            Self::Millimetre => 0.001,
+            Self::Inch => 0.0254,
+        }
+    }
+}
+
+/// The axis that points up in a mesh.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Up {
+    /// As in scenes.
+    #[default]
+    Y,
+    /// (x, y, z) becomes (x, z, −y).
+    Z,
+}
+
+super::named!(Up, "axis", { Y = "y", Z = "z" });
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { file = \"shirt.obj\" }")]
+struct MeshTable {
+    file: Option<PathBuf>,
+    object: Option<String>,
+    disc: Option<Disc>,
+    #[serde(default)]
+    unit: Unit,
+    #[serde(default)]
+    up: Up,
+    scale: Option<f64>,
+}
+
+impl TryFrom<MeshTable> for Mesh {
+    type Error = &'static str;
+
+    fn try_from(table: MeshTable) -> Result<Self, Self::Error> {
+        let source = match (table.file, table.object, table.disc) {
+            (Some(path), object, None) => MeshSource::File { path, object },
+            (None, None, Some(disc)) => MeshSource::Disc(disc),
+            _ => return Err("give a mesh either a `file`, with an `object` if need be, or a `disc`"),
+        };
+        Ok(Self { unit: table.unit, up: table.up, scale: table.scale.unwrap_or(1.0), ..Self::of(source) })
+    }
+}

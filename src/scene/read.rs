@@ -1,0 +1,146 @@
+//! Turns files and text into scenes, and the parser's complaints into useful ones.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde_path_to_error::Segment;
+
+use super::source::Source;
+use super::{BuiltIn, FORMAT_VERSION, Scene, names, overrides};
+use crate::limits::MAX_TEXT_BYTES;
+use crate::{Error, Result};
+
+impl Scene {
+    /// Reads a TOML file, or the [`BuiltIn`] scene of that name if there is no such file.
+    pub fn open(path_or_name: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path_or_name, &[] as &[&str])
+    }
+
+    /// Like [`open`](Self::open), with overrides such as `cloth.0.grid.particles=[256,256]`.
+    ///
+    /// Each value is TOML, or else a bare string. Missing tables are made.
+    pub fn open_with(path_or_name: impl AsRef<Path>, sets: &[impl AsRef<str>]) -> Result<Self> {
+        let path = path_or_name.as_ref();
+        let name = path.display().to_string();
+        let looks_like_path = path.extension().is_some() || path.components().count() > 1;
+        let text = if looks_like_path || path.is_file() {
+            let unreadable = |cause| Error::invalid("", format!("cannot read {name}: {cause}"));
+            read_text(path).map_err(unreadable)?
+        } else {
+            let not_a_file = |error| Error::invalid("", format!("no such file, and {error}"));
+            BuiltIn::named(&name).map_err(not_a_file)?.toml().to_owned()
+        };
+        let source = Source {
+            name,
+            text: text.into(),
+            folder: path.parent().unwrap_or(Path::new("")).to_owned(),
+            overridden: Vec::new(),
+        };
+        parse(source, sets)
+    }
+
+    /// Reads the text of a scene file. Paths in it are relative to the working directory.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let source = Source { name: "scene".to_owned(), text: text.into(), ..Source::default() };
+        parse(source, &[] as &[&str])
+    }
+}
+
+/// The text of a file in UTF-8 or, given a byte-order mark, UTF-16, as Windows tools write it.
+pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path)?;
+    file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        let problem = format!("it is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
+        return Err(std::io::Error::other(problem));
+    }
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
+        String::from_utf16(&units).ok()
+    };
+    let text = match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(str::to_owned),
+    };
+    let text = text.filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| std::io::Error::other("it is not UTF-8 text; save it as UTF-8"))
+}
+
+fn parse(mut source: Source, sets: &[impl AsRef<str>]) -> Result<Scene> {
+    let table = source.text.parse().map_err(|error| syntax_error(&source, &error))?;
+    let mut root = toml::Value::Table(table);
+    for set in sets {
+        source.overridden.push(overrides::apply(&mut root, set.as_ref())?);
+    }
+    // Before the other keys, which a later version may have changed.
+    if let Some(version) = root.get("version").and_then(toml::Value::as_integer)
+        && !(1..=FORMAT_VERSION.into()).contains(&version)
+    {
+        let problem = format!(
+            "this muslin reads scenes of version {FORMAT_VERSION}, not version {version}; \
+             a later version needs a newer muslin"
+        );
+        return Err(source.invalid("version", problem));
+    }
+    match serde_path_to_error::deserialize(root) {
+        Ok(scene) => Ok(Scene { source, ..scene }),
+        Err(error) => {
+            let parts = error.path().iter().map(|segment| match segment {
+                Segment::Seq { index } => index.to_string(),
+                other => other.to_string(),
+            });
+            let key = parts.collect::<Vec<_>>().join(".");
+            Err(source.invalid(&key, in_plain_words(error.inner().message())))
+        }
+    }
+}
+
+fn syntax_error(source: &Source, error: &toml::de::Error) -> Error {
+    let offset = error.span().map_or(0, |span| span.start);
+    let before = source.text.get(..offset).unwrap_or_default();
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+    let line = source.text[line_start..].lines().next().unwrap_or_default();
+    let excerpt: String = line.trim().chars().take(80).collect();
+    let is_invisible = |letter: &char| {
+        !letter.is_ascii() && (letter.is_whitespace() || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{feff}'))
+    };
+    let invisible = line
+        .chars()
+        .find(is_invisible)
+        .map(|letter| format!("it holds the invisible character U+{:04X}; retype the line", u32::from(letter)));
+    Error::Invalid {
+        key: String::new(),
+        location: Some(source.line_of(offset)),
+        problem: format!("`{excerpt}` is not valid TOML: {}", invisible.as_deref().unwrap_or(error.message())),
+    }
+}
+
+/// Rewrites serde's messages, which speak of Rust's types.
+fn in_plain_words(message: &str) -> String {
+    if let Some((key, known)) =
+        message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected "))
+    {
+        let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
+        return names::unknown("key", key, &known);
+    }
+    if let Some(key) = message.strip_prefix("missing field ") {
+        return format!("add the required key {key}");
+    }
+    [
+        ("invalid type: map", "found a table"),
+        ("invalid type: sequence", "found a list"),
+        ("invalid type:", "found"),
+        ("invalid value:", "found"),
+        ("invalid length", "found a list of"),
+        ("a sequence of 3 f64 values", "three numbers [x, y, z]"),
+        ("expected a sequence", "expected a list (a list of tables is written [[name]])"),
+        ("expected f64", "expected a number"),
+        ("expected f32", "expected a number"),
+        ("expected u32", "expected a whole number from 0 to 4294967295"),
+        ("expected u64", "expected a whole number from 0"),
+    ]
+    .iter()
+    .fold(message.to_owned(), |text, (old, new)| text.replace(old, new))
+}

@@ -1,0 +1,159 @@
+//! The scene-wide tables: `[world]`, `[solver]` and `[camera]`.
+
+use glam::DVec3;
+use serde::de::{Deserialize, Deserializer, Error as _};
+
+/// Gravity and air.
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+#[non_exhaustive]
+pub struct World {
+    /// In m/s².
+    pub gravity: DVec3,
+    /// The mean velocity of the air, in m/s.
+    pub wind: DVec3,
+    /// How the wind varies in time.
+    pub gusts: Gusts,
+    /// In kg/m³, for drag and lift on the surface; 0 is vacuum.
+    pub air_density: f64,
+    /// In 1/s: the cloth's velocity relative to the wind decays as exp(−drag·t).
+    pub drag: f64,
+    /// Picks the gusts.
+    pub seed: u64,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self {
+            gravity: DVec3::new(0.0, -9.81, 0.0),
+            wind: DVec3::ZERO,
+            gusts: Gusts::default(),
+            air_density: 1.204,
+            drag: 0.0,
+            seed: 0,
+        }
+    }
+}
+
+/// A seeded variation of the wind in time, the same everywhere in space.
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[serde(expecting = "a table such as { strength = 0.3, period = 2 }")]
+#[non_exhaustive]
+pub struct Gusts {
+    /// The root mean square of the variation over the wind's speed; 0 is a steady wind.
+    pub strength: f64,
+    /// The period of the slowest gusts, in s. Faster, weaker ones ride on them.
+    pub period: f64,
+}
+
+impl Default for Gusts {
+    fn default() -> Self {
+        Self { strength: 0.0, period: 3.0 }
+    }
+}
+
+/// How time is stepped.
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+#[non_exhaustive]
+pub struct Solver {
+    /// The rule for one substep.
+    pub integrator: Integrator,
+    /// Frames per simulated second.
+    pub fps: f64,
+    /// Substeps per frame. `None` (`"auto"` in TOML) takes the count from the stability bound.
+    #[serde(deserialize_with = "auto_or_count")]
+    pub substeps: Option<u32>,
+    /// The budget for automatic substeps. Cloth that needs more is softened, with a warning.
+    pub max_substeps: u32,
+    /// Accept a count of substeps below the stable one. Explicit Euler and the midpoint rule then
+    /// take as few automatic substeps as semi-implicit Euler, and implicit steps soften nothing.
+    pub allow_unstable: bool,
+    /// For [`Integrator::Adaptive`]: the largest estimated error of any vertex in one step, in m.
+    pub tolerance: f64,
+    /// For the implicit integrators: the root mean square of the acceleration that a solve may
+    /// leave unbalanced, in m/s².
+    pub residual: f64,
+    /// The budget of one implicit solve, or the adaptive integrator's attempts in one substep.
+    /// `None` (`"auto"` in TOML) takes it from the stiffness.
+    #[serde(deserialize_with = "auto_or_count")]
+    pub max_iterations: Option<u32>,
+}
+
+impl Default for Solver {
+    fn default() -> Self {
+        Self {
+            integrator: Integrator::default(),
+            fps: 60.0,
+            substeps: None,
+            max_substeps: 2000,
+            allow_unstable: false,
+            tolerance: 1e-5,
+            residual: 0.5,
+            max_iterations: None,
+        }
+    }
+}
+
+fn auto_or_count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    if value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("auto")) {
+        return Ok(None);
+    }
+    let count = value.as_integer().and_then(|count| count.try_into().ok());
+    let problem = || format!("{value} is not a count; use \"auto\" or a whole number from 1");
+    count.map(Some).ok_or_else(|| D::Error::custom(problem()))
+}
+
+/// The rule that advances positions and velocities by one substep.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Integrator {
+    /// Velocity first, then position with the new velocity. First order.
+    #[default]
+    SemiImplicitEuler,
+    /// Drift, kick, drift. Second order, and exact under constant acceleration.
+    Verlet,
+    /// Position and velocity both from the old state. First order, and it always gains energy.
+    ExplicitEuler,
+    /// Two samples of the forces a step. Second order, and it slowly gains energy.
+    Midpoint,
+    /// The classical Runge-Kutta method: four samples, fourth order.
+    Rk4,
+    /// RK4 with steps that keep its difference from the midpoint rule under [`Solver::tolerance`].
+    Adaptive,
+    /// Forces from the end of the step. First order, stable at any step, and it loses energy.
+    ImplicitEuler,
+    /// The implicit two-step backward difference. Second order, and it loses far less.
+    Bdf2,
+}
+
+super::named!(Integrator, "integrator", {
+    SemiImplicitEuler = "semi-implicit-euler",
+    Verlet = "verlet",
+    ExplicitEuler = "explicit-euler",
+    Midpoint = "midpoint",
+    Rk4 = "rk4",
+    Adaptive = "adaptive",
+    ImplicitEuler = "implicit-euler",
+    Bdf2 = "bdf2",
+});
+
+/// A point of view, with Y up.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `position` and `target`")]
+#[non_exhaustive]
+pub struct Camera {
+    /// Where the eye is, in m.
+    pub position: DVec3,
+    /// The point in the middle of the picture, in m.
+    pub target: DVec3,
+}
+
+impl Camera {
+    /// A camera at `position` that looks at `target`.
+    pub fn new(position: impl Into<DVec3>, target: impl Into<DVec3>) -> Self {
+        Self { position: position.into(), target: target.into() }
+    }
+}

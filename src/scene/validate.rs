@@ -1,0 +1,222 @@
+//! Checks every value of a scene against its range, before anything is built from it.
+//!
+//! The ranges are far wider than any cloth, and narrow enough that f32 cannot overflow.
+
+use std::ops::RangeInclusive;
+
+use glam::DVec3;
+
+use super::{Cloth, Collider, Mesh, MeshSource, Scene, Selector, Shape};
+use crate::Result;
+use crate::limits::{
+    MAX_CLOTHS, MAX_COLLIDERS, MAX_COORDINATE, MAX_ITERATIONS, MAX_PARTICLES, MAX_SIDE, MAX_SPEED, MAX_SUBSTEPS,
+};
+
+const LENGTH: RangeInclusive<f64> = 1e-4..=1e4;
+const STIFFNESS: RangeInclusive<f64> = 1e-6..=1e12;
+const STIFFNESS_OR_ZERO: RangeInclusive<f64> = 0.0..=1e12;
+/// In m. Smaller cells are lost in the rounding of the squared length's guard.
+const MIN_CELL: f64 = 1e-6;
+
+/// The keys under one table of a scene.
+struct Keys<'a> {
+    scene: &'a Scene,
+    prefix: String,
+}
+
+impl Keys<'_> {
+    fn refuse(&self, key: &str, problem: impl Into<String>) -> Result<()> {
+        Err(self.scene.invalid(&format!("{}{key}", self.prefix), problem))
+    }
+
+    fn number(&self, key: &str, value: f64, range: RangeInclusive<f64>, unit: &str) -> Result<()> {
+        if range.contains(&value) {
+            return Ok(());
+        }
+        let [value, low, high] = [value, *range.start(), *range.end()].map(readable);
+        let problem = format!("{value} is out of range; use {low} to {high} {unit}");
+        self.refuse(key, problem.trim_end())
+    }
+
+    fn numbers(&self, key: &str, values: &[f64], range: RangeInclusive<f64>, unit: &str) -> Result<()> {
+        let mut values = values.iter();
+        values.try_for_each(|&value| self.number(key, value, range.clone(), unit))
+    }
+
+    fn vector(&self, key: &str, value: DVec3, largest: f64, unit: &str) -> Result<()> {
+        self.numbers(key, &value.to_array(), -largest..=largest, unit)
+    }
+
+    fn placement(&self, position: DVec3, rotation: DVec3, velocity: DVec3) -> Result<()> {
+        self.vector("position", position, MAX_COORDINATE, "m")?;
+        self.vector("rotation", rotation, 1e6, "degrees")?;
+        self.vector("velocity", velocity, MAX_SPEED, "m/s")
+    }
+
+    fn count(&self, key: &str, count: usize, limit: u32) -> Result<()> {
+        if count <= limit as usize {
+            return Ok(());
+        }
+        self.refuse(key, format!("the scene has {count}; use at most {limit}"))
+    }
+}
+
+fn readable(value: f64) -> String {
+    if value == 0.0 || (1e-4..1e6).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
+}
+
+impl Scene {
+    pub(crate) fn validate(&self) -> Result<()> {
+        let under = |prefix: String| Keys { scene: self, prefix };
+        let keys = under(String::new());
+        self.validate_settings(&keys)?;
+        if self.cloths.is_empty() {
+            return keys.refuse("cloth", "the scene has no cloth; add a [[cloth]] table with a `grid`");
+        }
+        keys.count("cloth", self.cloths.len(), MAX_CLOTHS)?;
+        keys.count("collider", self.colliders.len(), MAX_COLLIDERS)?;
+        let mut particles = 0;
+        for (index, cloth) in self.cloths.iter().enumerate() {
+            validate_cloth(&under(format!("cloth.{index}.")), cloth, &mut particles)?;
+        }
+        for (index, collider) in self.colliders.iter().enumerate() {
+            validate_collider(&under(format!("collider.{index}.")), collider)?;
+        }
+        Ok(())
+    }
+
+    fn validate_settings(&self, keys: &Keys) -> Result<()> {
+        let (world, solver) = (&self.world, &self.solver);
+        keys.number("duration", self.duration, 0.0..=1e7, "s")?;
+        keys.vector("world.gravity", world.gravity, 1e6, "m/s²")?;
+        keys.vector("world.wind", world.wind, MAX_SPEED, "m/s")?;
+        keys.number("world.gusts.strength", world.gusts.strength, 0.0..=10.0, "")?;
+        keys.number("world.gusts.period", world.gusts.period, 1e-3..=1e6, "s")?;
+        keys.number("world.air_density", world.air_density, 0.0..=1e5, "kg/m³")?;
+        keys.number("world.drag", world.drag, 0.0..=1e6, "1/s")?;
+        keys.number("solver.fps", solver.fps, 0.01..=1e7, "frames a second")?;
+        let counts = 1.0..=f64::from(MAX_SUBSTEPS);
+        let substeps = solver.substeps.unwrap_or(1);
+        keys.number("solver.substeps", substeps.into(), counts.clone(), "")?;
+        keys.number("solver.max_substeps", solver.max_substeps.into(), counts, "")?;
+        keys.number("solver.tolerance", solver.tolerance, 1e-12..=1.0, "m")?;
+        keys.number("solver.residual", solver.residual, 1e-9..=1e6, "m/s²")?;
+        let iterations = solver.max_iterations.unwrap_or(1);
+        keys.number("solver.max_iterations", iterations.into(), 1.0..=MAX_ITERATIONS.into(), "")?;
+        if let Some(camera) = &self.camera {
+            keys.vector("camera.position", camera.position, MAX_COORDINATE, "m")?;
+            keys.vector("camera.target", camera.target, MAX_COORDINATE, "m")?;
+            if camera.position.distance(camera.target) < *LENGTH.start() {
+                return keys.refuse("camera.position", "it is on the target; move it away");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn validate_mesh_cloth(keys: &Keys, cloth: &Cloth, mesh: &Mesh) -> Result<()> {
+    for (key, is_given) in
+        [("grid", cloth.grid.is_some()), ("springs", cloth.springs.is_some()), ("pleats", cloth.pleats.is_some())]
+    {
+        if is_given {
+            return keys.refuse(key, "it does not go with a `mesh`; remove one of them");
+        }
+    }
+    validate_mesh(keys, mesh)
+}
+
+fn validate_mesh(keys: &Keys, mesh: &Mesh) -> Result<()> {
+    if let MeshSource::Disc(disc) = mesh.source {
+        keys.number("mesh.disc.radius", disc.radius, LENGTH, "m")?;
+        keys.number("mesh.disc.cells", disc.cells.into(), 2.0..=500.0, "")?;
+    }
+    keys.number("mesh.scale", mesh.scale, 1e-9..=1e9, "")
+}
+
+fn validate_grid(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()> {
+    let Some(grid) = cloth.grid else {
+        return keys.refuse("grid", "add one, such as grid = { particles = [64, 64], size = [1, 1] }, or a `mesh`");
+    };
+    let sides = grid.particles.map(f64::from);
+    keys.numbers("grid.particles", &sides, 2.0..=MAX_SIDE.into(), "particles a side")?;
+    *particles += u64::from(grid.particles[0]) * u64::from(grid.particles[1]);
+    if *particles > MAX_PARTICLES.into() {
+        let problem = format!(
+            "{:?} brings the scene to {particles} particles; use at most {MAX_PARTICLES} in all",
+            grid.particles
+        );
+        return keys.refuse("grid.particles", problem);
+    }
+    keys.numbers("grid.size", &grid.size, LENGTH, "m")?;
+    if (0..2).any(|axis| grid.size[axis] / (sides[axis] - 1.0) < MIN_CELL) {
+        let problem = format!("{:?} gives cells under {MIN_CELL:e} m; use fewer particles", grid.size);
+        return keys.refuse("grid.size", problem);
+    }
+    if let Some(pleats) = cloth.pleats {
+        let most = (sides[0] - 1.0) / 4.0;
+        if pleats.count == 0 || f64::from(pleats.count) > most {
+            let problem = format!(
+                "{} do not fit {} particles along X; use 1 or more, with four cells for each",
+                pleats.count, sides[0]
+            );
+            return keys.refuse("pleats.count", problem);
+        }
+        keys.number("pleats.width", pleats.width, grid.size[0] / 5.0..=grid.size[0], "m")?;
+    }
+    Ok(())
+}
+
+fn validate_cloth(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()> {
+    match &cloth.mesh {
+        Some(mesh) => validate_mesh_cloth(keys, cloth, mesh)?,
+        None => validate_grid(keys, cloth, particles)?,
+    }
+    keys.placement(cloth.position, cloth.rotation, cloth.velocity)?;
+
+    let material = &cloth.material;
+    keys.number("material.density", material.density, 1e-5..=1e5, "kg/m²")?;
+    keys.numbers("material.stretch", &material.stretch, STIFFNESS, "N/m")?;
+    keys.number("material.shear", material.shear, STIFFNESS_OR_ZERO, "N/m")?;
+    keys.numbers("material.bending", &material.bending, 0.0..=1e6, "N·m")?;
+    keys.number("material.damping", material.damping, 0.0..=100.0, "s")?;
+    keys.number("material.thickness", material.thickness, 0.0..=10.0, "m")?;
+    if let Some(springs) = cloth.springs {
+        keys.number("springs.structural", springs.structural, STIFFNESS_OR_ZERO, "N/m")?;
+        keys.number("springs.shear", springs.shear, STIFFNESS_OR_ZERO, "N/m")?;
+        keys.number("springs.bend", springs.bend, STIFFNESS_OR_ZERO, "N/m")?;
+    }
+    let color = cloth.color.unwrap_or_default().map(f64::from);
+    keys.numbers("color", &color, 0.0..=1.0, "")?;
+    for (index, pin) in cloth.pins.iter().enumerate() {
+        if let Selector::Box(bounds) = &pin.selector
+            && !bounds.min.cmple(bounds.max).all()
+        {
+            let (min, max) = (bounds.min, bounds.max);
+            let problem = format!("min {min} is not below max {max} on every axis; put the smaller values in min");
+            return keys.refuse(&format!("pin.{index}.box"), problem);
+        }
+    }
+    Ok(())
+}
+
+fn validate_collider(keys: &Keys, collider: &Collider) -> Result<()> {
+    match (&collider.mesh, collider.shape == Shape::Mesh) {
+        (Some(mesh), true) => validate_mesh(keys, mesh)?,
+        (Some(_), false) => keys.refuse("mesh", "it needs shape = \"mesh\"; set that, or remove it")?,
+        (None, true) => keys.refuse("mesh", "add one, such as mesh = { file = \"statue.obj\" }")?,
+        (None, false) => {}
+    }
+    match collider.shape {
+        Shape::Plane | Shape::Mesh => {}
+        Shape::Sphere { radius } => keys.number("radius", radius, LENGTH, "m")?,
+        Shape::Capsule { radius, length } => {
+            keys.number("radius", radius, LENGTH, "m")?;
+            keys.number("length", length, 0.0..=*LENGTH.end(), "m")?;
+        }
+        Shape::Box { size } => keys.numbers("size", &size.to_array(), LENGTH, "m")?,
+    }
+    keys.placement(collider.position, collider.rotation, collider.velocity)?;
+    keys.vector("angular_velocity", collider.angular_velocity, 1e4, "rad/s")?;
+    keys.number("friction", collider.friction, 0.0..=1e3, "")?;
+    keys.number("restitution", collider.restitution, 0.0..=1.0, "")
+}

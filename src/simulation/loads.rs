@@ -1,0 +1,46 @@
+//! Keeps track of pins, grabs and forces, and tells the engine only of what changed.
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+
+use crate::engine::Edits;
+use crate::model::Model;
+use crate::physics::load::Load;
+
+#[derive(Default)]
+pub(super) struct Loads {
+    /// By vertex: the target (m) and the largest force (N).
+    pub grabs: BTreeMap<u32, (DVec3, f64)>,
+    /// By vertex, in m/s²: during the next frame, and during the one in progress.
+    pub next_accelerations: BTreeMap<u32, DVec3>,
+    accelerations: BTreeMap<u32, DVec3>,
+}
+
+impl Loads {
+    pub fn begin_frame(&mut self, model: &Model, edits: &mut Edits) {
+        if self.accelerations != self.next_accelerations {
+            let ended = std::mem::replace(&mut self.accelerations, std::mem::take(&mut self.next_accelerations));
+            self.publish(model, ended.keys().chain(self.accelerations.keys()).copied(), edits);
+        }
+        self.next_accelerations.clear();
+    }
+
+    /// The vertices that have a load of any kind.
+    pub fn vertices(&self, model: &Model) -> Vec<u32> {
+        let pins = model.cloths().iter().flat_map(|cloth| cloth.pins());
+        pins.chain(self.grabs.keys()).chain(self.accelerations.keys()).copied().collect()
+    }
+
+    /// A pin overrides a grab, and a grab a force.
+    pub fn publish(&self, model: &Model, vertices: impl IntoIterator<Item = u32>, edits: &mut Edits) {
+        for vertex in vertices {
+            let load = match self.grabs.get(&vertex) {
+                _ if model.is_pinned(vertex) => Load::pin(),
+                Some(&(target, max_force)) => Load::new(target, max_force / model.vertex_mass(vertex)),
+                None => Load::acceleration(self.accelerations.get(&vertex).copied().unwrap_or_default()),
+            };
+            edits.loads.insert(vertex, load);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! One face over the three backends.
+
+mod controls;
+mod loads;
+mod options;
+mod stepping;
+mod timeline;
+
+use std::collections::VecDeque;
+
+pub use options::{Backend, Options};
+
+use crate::engine::{Edits, Fault, HostEngine};
+use crate::gpu::{Gpu, GpuEngine, KernelShape};
+use crate::model::Model;
+use crate::scene::Scene;
+use crate::{ColliderState, Effort, Result};
+use loads::Loads;
+use timeline::Timeline;
+
+/// A scene in motion.
+///
+/// The same calls on the same backend and device give the same bits, at any number of threads.
+pub struct Simulation {
+    model: Model,
+    /// Takes over when the frame in progress ends.
+    next_model: Option<Model>,
+    engine: Engine,
+    backend: Backend,
+    fallback_reason: Option<String>,
+    timeline: Timeline,
+    loads: Loads,
+    /// Not yet handed to the engine.
+    edits: Edits,
+    fault: Option<Fault>,
+    /// Of an engine on the host.
+    effort: Effort,
+    /// Our latest submissions to the GPU, the oldest first.
+    in_flight: VecDeque<wgpu::SubmissionIndex>,
+}
+
+enum Engine {
+    Host(Box<dyn HostEngine>),
+    Gpu(Box<GpuEngine>),
+}
+
+/// What a simulation takes of its machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// Held for the particles, on the device or the host.
+    pub memory_bytes: u64,
+    /// The state that one substep of one particle reads and writes, without neighbours.
+    pub bytes_per_particle_step: u32,
+    /// Zero off the GPU.
+    pub dispatches_per_frame: u32,
+    /// On the GPU only.
+    pub kernel_shape: Option<KernelShape>,
+}
+
+impl Simulation {
+    /// Checks `scene` and starts it on a hardware GPU, or else on the CPU.
+    pub fn new(scene: &Scene) -> Result<Self> {
+        Self::with_options(scene, Backend::Auto)
+    }
+
+    /// Starts `scene` with [`Options`], on a [`Backend`], or on a `&`[`Gpu`].
+    pub fn with_options(scene: &Scene, options: impl Into<Options>) -> Result<Self> {
+        let model = Model::new(scene)?;
+        let choice = options.into().start(&model)?;
+        let mut simulation = Self {
+            timeline: Timeline::new(&model),
+            model,
+            next_model: None,
+            engine: choice.engine,
+            backend: choice.backend,
+            fallback_reason: choice.fallback_reason,
+            loads: Loads::default(),
+            edits: Edits::default(),
+            fault: None,
+            effort: Effort::default(),
+            in_flight: VecDeque::new(),
+        };
+        simulation.reset();
+        Ok(simulation)
+    }
+
+    /// The cloths, the substeps and the warnings.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// Whole frames since the start.
+    pub fn frame(&self) -> u64 {
+        self.timeline.frame
+    }
+
+    /// In s.
+    pub fn time(&self) -> f64 {
+        self.timeline.time(&self.model)
+    }
+
+    /// Where the colliders are now. This reads nothing from the GPU.
+    pub fn colliders(&self) -> Vec<ColliderState> {
+        self.timeline.colliders(&self.model)
+    }
+
+    /// What the adaptive and the implicit integrators have done. On the GPU this waits for nothing
+    /// and may be a few frames old, except after [`finish`](Self::finish) or [`state`](Self::state).
+    pub fn effort(&self) -> Effort {
+        match &self.engine {
+            Engine::Host(_) => self.effort,
+            Engine::Gpu(engine) => engine.status().effort,
+        }
+    }
+
+    /// The backend in use, which is never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Why [`Backend::Auto`] chose the CPU, if it did.
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.fallback_reason.as_deref()
+    }
+
+    /// The GPU's name, or the processor's instructions and threads.
+    pub fn adapter(&self) -> String {
+        match &self.engine {
+            Engine::Host(engine) => engine.describe(),
+            Engine::Gpu(engine) => engine.gpu().info().name.clone(),
+        }
+    }
+
+    /// The GPU that it runs on, if any.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        match &self.engine {
+            Engine::Host(_) => None,
+            Engine::Gpu(engine) => Some(engine.gpu()),
+        }
+    }
+
+    /// Memory, traffic and dispatches.
+    pub fn cost(&self) -> Cost {
+        let float_bytes = if self.backend == Backend::Reference { 8 } else { 4 };
+        let (memory_bytes, dispatches_per_frame, kernel_shape) = match &self.engine {
+            Engine::Host(engine) => (engine.memory_bytes(), 0, None),
+            Engine::Gpu(engine) => {
+                (engine.memory_bytes(), GpuEngine::dispatches_per_frame(&self.model), Some(engine.shape()))
+            }
+        };
+        Cost { memory_bytes, bytes_per_particle_step: 2 * 6 * float_bytes, dispatches_per_frame, kernel_shape }
+    }
+}
+
+impl std::fmt::Debug for Simulation {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = formatter.debug_struct("Simulation");
+        fields.field("backend", &self.backend).field("particles", &self.model.particles());
+        fields.field("frame", &self.frame()).finish_non_exhaustive()
+    }
+}

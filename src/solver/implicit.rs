@@ -1,0 +1,241 @@
+//! The passes of implicit Euler and BDF2.
+
+use glam::DVec3;
+
+use super::finish::hand_over;
+use super::ledges::Found;
+use super::{Patch, Shared, Task, lanes};
+use crate::Effort;
+use crate::physics::Particle;
+use crate::physics::contact::resolve_contacts;
+use crate::physics::descent::{Descent, Sums};
+use crate::physics::facet::{Target, Targets};
+use crate::physics::hold::hold_contact;
+use crate::physics::implicit::{
+    Equation, History, LINEARISATIONS, Pulls, expect, moving_inertia, remember, travel, velocity_for,
+};
+use crate::physics::ledge::{HELD_WEIGHT, Outlook};
+use crate::physics::real::{Real, Vector};
+use crate::physics::spring::{OwnResponse, Response};
+
+pub struct Implicit<R> {
+    equations: Vec<Equation<R>>,
+    histories: Vec<History<R>>,
+    /// The springs' answer to the probes, which are the velocities of the patch's particles.
+    responses: Vec<Vector<R>>,
+    own_responses: [Vec<Vector<R>>; 3],
+}
+
+impl<R: Real> Task<'_, R> {
+    fn memory(&self) -> f64 {
+        self.span.memory(self.substep)
+    }
+
+    /// How long the forces at the end of the step act, in s.
+    fn reach(&self) -> f64 {
+        (1.0 - self.memory()) * self.span.model.substep_seconds()
+    }
+
+    #[inline(always)]
+    fn response(&self) -> Response<R> {
+        Response { damping: self.zero.constant(self.cloth.stencil.damping), seconds: self.zero.constant(self.reach()) }
+    }
+}
+
+/// The first hold of a vertex decides where it stays. Any but the lowest would pull it into that one.
+fn choose_holds(ledges: &mut Vec<Found>) {
+    ledges.retain(|found| found.ledge.weight >= HELD_WEIGHT);
+    for own in ledges.chunk_by_mut(Found::is_of_same_vertex) {
+        let lowest = (0..own.len()).min_by(|&a, &b| own[a].ledge.height.total_cmp(&own[b].ledge.height));
+        own[..=lowest.unwrap_or(0)].rotate_right(1);
+    }
+}
+
+impl<R: Real> Implicit<R> {
+    pub fn new() -> Self {
+        Self {
+            equations: Vec::new(),
+            histories: Vec::new(),
+            responses: Vec::new(),
+            own_responses: [const { Vec::new() }; 3],
+        }
+    }
+
+    pub fn step(&mut self, shared: &mut Shared<R>, patch: &mut impl Patch<R>, task: &Task<R>) -> Effort {
+        if task.is_fresh() {
+            self.forget(shared.sites.len(), task);
+        }
+        patch.particles().clone_into(&mut shared.starts);
+        shared.place_obstacles(task, 0.0);
+        let (model, seconds) = (task.span.model, task.span.model.substep_seconds());
+        let outlook = Outlook::expected(seconds, model.scene().world.gravity * seconds, task.cloth.coarseness());
+        shared.ledges.find(patch, &shared.sites, task, outlook);
+        choose_holds(&mut shared.ledges.found);
+        let mut effort = Effort { steps: 1, ..Effort::default() };
+        for pass in 0..LINEARISATIONS {
+            self.hold(shared, patch, task, pass);
+            self.linearise(shared, patch, task);
+            let descent = self.solve(shared, patch, task);
+            effort.iterations += u64::from(descent.rounds);
+            effort.shortfalls = descent.has_stopped_short.into();
+        }
+        self.hold(shared, patch, task, LINEARISATIONS);
+        shared.finish(patch, task, 1.0);
+        effort
+    }
+
+    /// Without a past, a particle is expected to fall.
+    fn forget(&mut self, count: usize, task: &Task<R>) {
+        let none = Vector::new(task.zero, task.zero, task.zero);
+        self.equations.resize(count, Equation::new(task.zero));
+        self.histories.clear();
+        self.histories.resize(count, History { travel: none, change: task.setting(1.0).fall, support: none });
+        for vectors in self.own_responses.iter_mut().chain([&mut self.responses]) {
+            vectors.resize(count, none);
+        }
+    }
+
+    /// Finds what contact holds. Before a linearisation it leaves the point of that in the patch,
+    /// and after the last the new state.
+    fn hold<P: Patch<R>>(&mut self, shared: &mut Shared<R>, patch: &mut P, task: &Task<R>, pass: u32) {
+        P::enable(
+            task.zero,
+            #[inline(always)]
+            || {
+                let (zero, none) = (task.zero, Vector::zero(task.zero));
+                let (memory, seconds) =
+                    (zero.constant(task.memory()), zero.constant(task.span.model.substep_seconds()));
+                let inertia = zero.constant(moving_inertia(task.cloth.stencil.frequency_bound(), task.reach()));
+                let max_support = zero.constant(task.cloth.max_support()) * seconds;
+                let mut ledges = shared.ledges.found.iter().peekable();
+                for (index, (equation, history)) in self.equations.iter_mut().zip(&mut self.histories).enumerate() {
+                    let (site, start) = (&shared.sites[index], shared.starts[index]);
+                    if pass > 0 {
+                        history.support = equation.support(site, memory);
+                    }
+                    let guess = if pass == 0 { start.velocity } else { equation.velocity };
+                    let expected = if pass == 0 { guess + history.change } else { guess };
+                    let (mut hold, mut lean) = expect(start, expected, *history, site, memory, [inertia, max_support]);
+                    lean.may_let_go = pass < LINEARISATIONS;
+                    let free = site.is_free();
+                    for &collider in patch.nearby(index, &hold.motion, free) {
+                        let mut targets =
+                            Targets::new(&shared.obstacles[collider as usize], &hold.motion, free, seconds);
+                        while let Some((target, lanes)) = targets.next() {
+                            hold_contact(&mut hold, &mut lean, lanes, &target, seconds);
+                        }
+                    }
+                    while let Some(found) = ledges.next_if(|found| found.item == index) {
+                        let plane = found.ledge.plane(shared.ledges.obstacle(found));
+                        let lanes = found.mask(zero) & !found.ledge.is_like(hold.freedom);
+                        hold_contact(&mut hold, &mut lean, lanes, &Target::whole(&plane), seconds);
+                    }
+
+                    let solved = travel(guess, *history, memory);
+                    patch.particles()[index] = if pass == LINEARISATIONS {
+                        hold.motion.travel = solved;
+                        let nearby = patch.nearby(index, &hold.motion, free);
+                        resolve_contacts::<R, true, true>(&mut hold.motion, free, &shared.obstacles, nearby, seconds);
+                        *history = remember(start, hold.motion, hold.freedom, history.support);
+                        hand_over(hold.motion, free, seconds, shared.velocities.get_mut(index))
+                    } else {
+                        equation.constrain(guess, &hold, *history, site, memory);
+                        let moved = Vector::select(free, if pass == 0 { none } else { solved }, none);
+                        let velocity = Vector::select(free, velocity_for(moved, *history, memory), none);
+                        Particle { position: start.position.add_scaled(moved, seconds), velocity }
+                    };
+                }
+            },
+        );
+    }
+
+    fn linearise<P: Patch<R>>(&mut self, shared: &mut Shared<R>, patch: &mut P, task: &Task<R>) {
+        shared.sum_forces(patch, task, 0.0);
+        P::enable(
+            task.zero,
+            #[inline(always)]
+            || {
+                for (sums, axis) in self.own_responses.iter_mut().zip(Vector::axes(task.zero)) {
+                    patch.sum_springs(OwnResponse { response: task.response(), axis }, sums, &mut []);
+                }
+                for (particle, equation) in patch.particles().iter_mut().zip(&self.equations) {
+                    particle.velocity = equation.velocity - particle.velocity;
+                }
+            },
+        );
+        self.sum_responses(patch, task);
+        P::enable(
+            task.zero,
+            #[inline(always)]
+            || {
+                let (setting, memory) = (task.setting(1.0 - task.memory()), task.zero.constant(task.memory()));
+                let [x, y, z] = &self.own_responses;
+                for (index, (particle, equation)) in patch.particles().iter_mut().zip(&mut self.equations).enumerate() {
+                    let pulls = Pulls {
+                        force: shared.forces[index] + self.responses[index],
+                        normal: shared.normals[index],
+                        own_response: [x[index], y[index], z[index]],
+                    };
+                    let (start, site) = (shared.starts[index], &shared.sites[index]);
+                    particle.velocity = equation.linearise(start, self.histories[index], pulls, site, &setting, memory);
+                }
+            },
+        );
+    }
+
+    fn sum_responses<P: Patch<R>>(&mut self, patch: &mut P, task: &Task<R>) {
+        P::enable(
+            task.zero,
+            #[inline(always)]
+            || patch.sum_springs(task.response(), &mut self.responses, &mut []),
+        );
+    }
+
+    fn solve<P: Patch<R>>(&mut self, shared: &mut Shared<R>, patch: &mut P, task: &Task<R>) -> Descent {
+        let (model, mut descent) = (task.span.model, Descent::default());
+        loop {
+            self.sum_responses(patch, task);
+            P::enable(
+                task.zero,
+                #[inline(always)]
+                || self.multiply(shared, patch, task),
+            );
+            let [alignment, curvature, square] = patch.combine(&shared.row_sums, |a, b| a + b).into();
+            let sums = Sums { alignment, curvature, residual: (square / task.cloth.weight()).sqrt() / task.reach() };
+            if !descent.decide(sums, model.scene().solver.residual, model.max_iterations().unwrap_or(1)) {
+                return descent;
+            }
+            P::enable(
+                task.zero,
+                #[inline(always)]
+                || {
+                    let (stride, blend) = (task.zero.constant(descent.stride), task.zero.constant(descent.blend));
+                    let items = patch.particles().iter_mut().zip(&mut self.equations).zip(&self.responses);
+                    for ((particle, equation), &product) in items {
+                        particle.velocity = equation.descend(particle.velocity, product, stride, blend);
+                    }
+                },
+            );
+        }
+    }
+
+    /// Turns the responses into products with the whole matrix, and sums each row.
+    #[inline(always)]
+    fn multiply<P: Patch<R>>(&mut self, shared: &mut Shared<R>, patch: &mut P, task: &Task<R>) {
+        let (length, mobility) = (patch.row_length(), task.setting(1.0 - task.memory()).mobility);
+        let particles = patch.particles();
+        for (row, row_sum) in shared.row_sums.iter_mut().enumerate() {
+            let (items, mut sums) = (row * length..(row + 1) * length, Vector::zero(mobility));
+            for (index, particle) in items.clone().zip(&particles[items]) {
+                let (equation, product) = (&self.equations[index], &mut self.responses[index]);
+                *product = equation.product(particle.velocity, *product, &shared.sites[index], -mobility);
+                sums = sums + equation.sums(particle.velocity, *product, &shared.sites[index]);
+            }
+            *row_sum = DVec3::new(lanes(&sums.x).sum(), lanes(&sums.y).sum(), lanes(&sums.z).sum());
+        }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of_val(&self.equations[..]) + size_of_val(&self.histories[..]) + 4 * size_of_val(&self.responses[..])
+    }
+}

@@ -1,0 +1,108 @@
+//! The passes of the midpoint rule, RK4 and the adaptive integrator.
+
+use glam::DVec3;
+
+use super::finish::hand_over;
+use super::{Patch, Shared, Task, lanes};
+use crate::Effort;
+use crate::physics::contact::resolve_contacts;
+use crate::physics::pace::Pace;
+use crate::physics::real::{Real, Vector};
+use crate::physics::runge_kutta::{
+    MAX_STAGES, Stage, embedded_error, sampled_change, squared_error, stage_motion, stages,
+};
+
+pub struct RungeKutta<R> {
+    changes: Vec<[Vector<R>; MAX_STAGES]>,
+    pace: Pace,
+}
+
+impl<R: Real> RungeKutta<R> {
+    pub fn new() -> Self {
+        Self { changes: Vec::new(), pace: Pace::default() }
+    }
+
+    pub fn step(&mut self, shared: &mut Shared<R>, patch: &mut impl Patch<R>, task: &Task<R>) {
+        self.attempt(shared, patch, task, 0.0, 1.0);
+    }
+
+    pub fn adapt(&mut self, shared: &mut Shared<R>, patch: &mut impl Patch<R>, task: &Task<R>) -> Effort {
+        let (model, mut effort) = (task.span.model, Effort::default());
+        let stable = model.stable_share(task.cloth);
+        self.pace.begin(model.max_iterations().unwrap_or(1), stable, task.is_fresh());
+        while !self.pace.is_done() {
+            self.attempt(shared, patch, task, 1.0 - self.pace.remaining, self.pace.step);
+            let error = self.largest_error(shared, patch, task) * self.pace.step * model.substep_seconds();
+            let outcome = self.pace.judge(error / model.scene().solver.tolerance, stable);
+            if outcome.rejected_steps > 0 {
+                patch.particles().copy_from_slice(&shared.starts);
+            }
+            effort += outcome;
+        }
+        effort
+    }
+
+    /// One step. `start` and `share` are shares of the substep.
+    fn attempt<P: Patch<R>>(&mut self, shared: &mut Shared<R>, patch: &mut P, task: &Task<R>, start: f64, share: f64) {
+        let none = Vector::new(task.zero, task.zero, task.zero);
+        self.changes.resize(shared.sites.len(), [none; MAX_STAGES]);
+        patch.particles().clone_into(&mut shared.starts);
+        shared.place_obstacles(task, start);
+        for (index, stage) in stages(task.span.model.scene().solver.integrator).iter().enumerate() {
+            shared.sum_forces(patch, task, 0.0);
+            P::enable(
+                task.zero,
+                #[inline(always)]
+                || self.take_stage(shared, patch, task, share, (index, stage)),
+            );
+        }
+        shared.finish(patch, task, share);
+    }
+
+    #[inline(always)]
+    fn take_stage(
+        &mut self,
+        shared: &mut Shared<R>,
+        patch: &mut impl Patch<R>,
+        task: &Task<R>,
+        share: f64,
+        (last, stage): (usize, &Stage),
+    ) {
+        let setting = task.setting(share);
+        let seconds = setting.seconds * task.zero.constant(stage.span);
+        let ends_step = last + 1 == stages(task.span.model.scene().solver.integrator).len();
+        for (index, changes) in self.changes.iter_mut().enumerate() {
+            let (site, start, sample) = (&shared.sites[index], shared.starts[index], patch.particles()[index]);
+            changes[last] = sampled_change(sample, shared.forces[index], shared.normals[index], site, &setting);
+            let (mut motion, free) = (stage_motion(start, &changes[..=last], stage), site.is_free());
+            let nearby = patch.nearby(index, &motion, free);
+            resolve_contacts::<R, true, true>(&mut motion, free, &shared.obstacles, nearby, seconds);
+            let waiting = shared.velocities.get_mut(index).filter(|_| ends_step);
+            patch.particles()[index] = hand_over(motion, free, seconds, waiting);
+        }
+    }
+
+    /// In m/s.
+    fn largest_error<P: Patch<R>>(&self, shared: &mut Shared<R>, patch: &mut P, task: &Task<R>) -> f64 {
+        let (zero, error, length) = (task.zero, embedded_error(), patch.row_length());
+        P::enable(
+            zero,
+            #[inline(always)]
+            || {
+                for (row, sum) in shared.row_sums.iter_mut().enumerate() {
+                    let mut largest = zero;
+                    for index in row * length..(row + 1) * length {
+                        let square = squared_error(&self.changes[index], &error);
+                        largest = largest.max(R::select(shared.sites[index].is_free(), square, zero));
+                    }
+                    sum.x = lanes(&largest).fold(0.0, f64::max);
+                }
+            },
+        );
+        patch.combine(&shared.row_sums, DVec3::max).x.sqrt()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of_val(&self.changes[..])
+    }
+}

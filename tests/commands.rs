@@ -1,0 +1,154 @@
+//! The commands, end to end.
+
+use serde_json::json;
+
+use crate::support::command::{Folder, finish};
+use crate::support::*;
+
+#[test]
+fn run_reports_one_json_document_on_every_backend() {
+    let folder = Folder::new();
+    for backend in ["gpu", "cpu", "reference"] {
+        let report =
+            folder.run(&format!("run scene.toml --json --backend {backend} --set collider.0.velocity=[1,0,0]")).json();
+        assert_eq!(
+            [&report["backend"], &report["particles"], &report["frames"]],
+            [&json!(backend), &json!(67), &json!(6)]
+        );
+        let number = |key: &str| report[key].as_f64().unwrap();
+        assert_within(
+            number("particle_steps_per_second") * number("step_seconds"),
+            67.0 * 6.0 * number("substeps"),
+            1e-9,
+            backend,
+        );
+        assert!(
+            number("mean_strain") > 0.0
+                && number("max_strain") > number("mean_strain")
+                && number("max_penetration") == 0.0
+        );
+        assert_eq!((report["state_hash"].as_str().unwrap().len(), &report["warnings"]), (16, &json!([])));
+        let (cloth, collider) = (&report["cloths"][1], &report["colliders"][0]);
+        assert_eq!(
+            [&cloth["name"], &cloth["first_vertex"], &cloth["vertices"]],
+            [&json!("cloth1"), &json!(63), &json!(4)]
+        );
+        assert_eq!([&collider["name"], &collider["quaternion"]], [&json!("ball"), &json!([0.0, 0.0, 0.0, 1.0])]);
+        assert_within(collider["position"][0].as_f64().unwrap(), 0.1, 1e-9, backend);
+    }
+}
+
+#[test]
+fn the_length_comes_from_the_flags_or_the_scene() {
+    let folder = Folder::new();
+    for (flags, frames) in [("--seconds 0.06", 4), ("--frames 0", 0), ("--set duration=0.2 --set solver.fps=30", 6)] {
+        assert_eq!(folder.run(&format!("run scene.toml --json --backend cpu {flags}")).json()["frames"], frames);
+    }
+}
+
+#[test]
+fn without_a_driver_auto_says_so_and_an_explicit_gpu_is_refused() {
+    let folder = Folder::new();
+    let ended = folder.run_driverless("run scene.toml --out a.npy --out a.npz --out a.obj --out a.csv").succeeded();
+    assert_mentions(&ended.stderr, &["cpu backend", "no GPU driver"]);
+    folder.run_driverless("run scene.toml --backend gpu").failed(2, &["no GPU driver"]);
+    folder.run_driverless("run scene.toml --out a.png").failed(2, &["cannot draw a.png"]);
+    assert_eq!(folder.run_driverless("adapters --json").json(), json!({ "adapters": [] }));
+    assert_eq!(folder.names(), ["a.csv", "a.npy", "a.npz", "a.obj", "scene.toml"]);
+}
+
+#[test]
+fn adapters_lists_what_adapter_chooses_from() {
+    let folder = Folder::new();
+    let name = folder.run("adapters --json").json()["adapters"][0]["name"].as_str().unwrap().to_owned();
+    let part = name.split(' ').next().unwrap().to_uppercase();
+    let report = folder.run(&format!("run scene.toml --json --frames 1 --adapter {part}")).json();
+    assert_eq!([&report["backend"], &report["adapter"]], ["gpu", &name]);
+    folder.run("run scene.toml --adapter nonesuch").failed(2, &["nonesuch", &name]);
+}
+
+#[test]
+fn bad_input_exits_with_2_and_leaves_no_file() {
+    let folder = Folder::new();
+    let cases: [(&str, &[&str]); 15] = [
+        ("run missing.toml", &["missing.toml"]),
+        ("run drap", &["`drap`", "`drape`"]),
+        ("run scene.toml --out a.npy --set cloth.0.material.density=-1", &["--set", "density", "-1"]),
+        ("run scene.toml --out a.npy --out nowhere/a.csv", &["nowhere/a.csv", "folder"]),
+        ("run scene.toml --out a.npx", &["a.npx", "npy"]),
+        ("run scene.toml --out a####.npy", &["####"]),
+        ("run scene.toml --out a.png --picture-size 0x9", &["0x9", "1 to"]),
+        ("run scene.toml --seconds -1", &["--seconds", "-1"]),
+        ("run scene.toml --seconds nan", &["--seconds", "NaN"]),
+        ("run scene.toml --every 0", &["--every", "last"]),
+        ("run scene.toml --threads 0", &["threads", "1 to"]),
+        ("run scene.toml --backend reference --set cloth.0.grid.particles=[8000,8000]", &["too many", "reference"]),
+        ("bench --sizes 1", &["--sizes"]),
+        ("bench --plot a.png", &[".svg"]),
+        ("compare scene.toml --tolerance -1", &["--tolerance"]),
+    ];
+    for (line, mentions) in cases {
+        assert_eq!(folder.run(line).failed(2, mentions).stdout, "", "{line}");
+    }
+    assert_eq!(folder.names(), ["scene.toml"]);
+}
+
+#[test]
+fn a_printed_scene_is_the_built_in_one() {
+    let folder = Folder::new();
+    assert_mentions(
+        &folder.run("scenes").succeeded().stdout,
+        &["drape", "spheres", "flag", "curtain", "tablecloth", "fabrics"],
+    );
+    folder.write("copy.toml", &folder.run("scenes flag").succeeded().stdout);
+    assert_eq!(folder.run("check copy.toml --json").json(), folder.run("check flag --json").json());
+}
+
+#[test]
+fn check_says_what_would_be_simulated_and_repaired() {
+    let ended = Folder::new().run("check scene.toml --set solver.max_substeps=2").succeeded();
+    assert_mentions(&ended.stdout, &["red sheet: 9 × 7", "ball: sphere", "67 particles", "6 frames", "softened"]);
+}
+
+#[test]
+fn compare_passes_and_exits_with_1_past_the_tolerance() {
+    let folder = Folder::new();
+    let report = folder.run("compare scene.toml --json").json();
+    assert_eq!(
+        (&report["passed"], &report["backend"], report["frames"].as_array().unwrap().len()),
+        (&json!(true), &json!("gpu"), 6)
+    );
+    folder.run("compare scene.toml --tolerance 1e-12").failed(1, &["mean error", "1e-12"]);
+}
+
+#[test]
+fn every_width_of_vectors_agrees_with_the_reference() {
+    for vectors in ["avx512", "avx2", "portable"] {
+        let line = "compare drape --backend cpu --frames 2 --json --set cloth.0.position=[0,0.251,0] --set cloth.0.grid.particles=[67,50]";
+        assert_eq!(
+            finish(Folder::new().command(line).env("MUSLIN_VECTORS", vectors)).json()["passed"],
+            true,
+            "{vectors}"
+        );
+    }
+}
+
+#[test]
+fn bench_prints_a_table_json_and_a_plot() {
+    let folder = Folder::new();
+    let table = folder.run("bench --backend cpu --sizes 8 --min-time 0").succeeded().stdout;
+    assert_mentions(&table, &["million particle-steps", "8²", "falling", "draped"]);
+    let report = folder.run("bench --backend cpu,gpu --sizes 8,16 --min-time 0 --json --plot rates.svg").json();
+    let rows = report["results"].as_array().unwrap();
+    assert!(rows.len() == 8 && rows.iter().all(|row| row["particle_steps_per_second"].as_f64().unwrap() > 0.0));
+    assert!(rows[7]["copy_particles_per_second"].is_number());
+    assert_eq!(rows[7]["dispatches_per_frame"], rows[7]["substeps"].as_u64().unwrap() + 3);
+    assert_mentions(&folder.text("rates.svg"), &["<svg", "cpu, draped", "<polyline"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn without_a_display_the_viewer_names_run() {
+    let folder = Folder::new();
+    finish(folder.command("").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY")).failed(2, &["muslin run"]);
+}

@@ -1,0 +1,125 @@
+//! As a guest on the host's device and encoder.
+
+use muslin::glam::{DQuat, Vec3};
+use muslin::render::Photographer;
+use muslin::scene::{Camera, Cloth, Collider};
+use muslin::{Backend, Gpu, MeshBuffers, Scene, Simulation, Vertex, wgpu};
+
+use crate::support::*;
+
+/// A device with WebGPU's default limits, but for the size of a binding. Its errors panic.
+fn host(binding_bytes: u64) -> Gpu {
+    let adapter = Gpu::adapters(&Gpu::instance(), "").unwrap().remove(0);
+    let required_limits = wgpu::Limits { max_storage_buffer_binding_size: binding_bytes, ..Default::default() };
+    let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    Gpu::from_device(device, queue)
+}
+
+fn read<T: bytemuck::Pod>(gpu: &Gpu, mut encoder: wgpu::CommandEncoder, buffer: &wgpu::Buffer) -> Vec<T> {
+    let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+    let copy = gpu.device().create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: buffer.size(),
+        usage,
+        mapped_at_creation: false,
+    });
+    encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
+    encoder.map_buffer_on_submit(&copy, wgpu::MapMode::Read, .., Result::unwrap);
+    gpu.queue().submit([encoder.finish()]);
+    gpu.device().poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..).unwrap())
+}
+
+fn encoder(gpu: &Gpu) -> wgpu::CommandEncoder {
+    gpu.device().create_command_encoder(&Default::default())
+}
+
+fn scene() -> Scene {
+    let upright = Cloth::grid([3, 4], [0.2, 0.3]).at([40.0, 0.0, 0.0]).rotated([90.0, 0.0, 0.0]);
+    let mut scene = scene_of([Cloth::grid([33, 25], [1.0, 1.0]).at([0.0, 0.21, 0.0]), upright]);
+    (scene.world.wind.x, scene.world.gusts.strength, scene.world.drag) = (2.0, 1.0, 1.0);
+    scene.colliders.push(Collider::sphere(0.2));
+    scene.solver.substeps = Some(301);
+    scene
+}
+
+#[test]
+fn frames_and_edits_in_one_submit_equal_those_submitted_apart() {
+    let gpu = host(128 << 20);
+    let [mut together, mut apart] = [(); 2].map(|()| Simulation::with_options(&scene(), &gpu).unwrap());
+    let mut encoder = encoder(&gpu);
+    for frame in 1..4 {
+        for simulation in [&mut together, &mut apart] {
+            simulation.move_collider(0, [0.0, 0.01 * f64::from(frame), 0.0], DQuat::IDENTITY).unwrap();
+            simulation.apply_impulse(&[frame], [0.0, 1e-4, 0.0]).unwrap();
+        }
+        together.encode_step(&mut encoder).unwrap();
+        apart.step().unwrap();
+    }
+    gpu.queue().submit([encoder.finish()]);
+    assert_eq!(together.state().unwrap(), apart.state().unwrap());
+}
+
+#[test]
+fn the_mesh_holds_the_state_in_the_published_layout() {
+    // The bindings are so small that the vertex buffer is written in two parts.
+    let (gpu, mut scene) = (host(1 << 14), scene());
+    scene.colliders[0].smooth = true;
+    for mut simulation in [Simulation::with_options(&scene, &gpu).unwrap(), start(&scene, Backend::Cpu)] {
+        let mut mesh = MeshBuffers::new(&gpu, simulation.model()).unwrap();
+        let buffer = mesh.vertices().clone();
+        for _ in 0..2 {
+            let mut encoder = encoder(&gpu);
+            simulation.encode_step(&mut encoder).unwrap();
+            mesh.update(&mut encoder, &mut simulation).unwrap();
+            let vertices: Vec<Vertex> = read(&gpu, encoder, &buffer);
+            let state = simulation.state().unwrap();
+            for ((vertex, position), uv) in vertices.iter().zip(&state.positions).zip(simulation.model().uvs()) {
+                assert_eq!(Vec3::from(vertex.position), *position);
+                assert!(uv.distance(vertex.uv.into()) < 1e-6 && Vec3::from(vertex.normal).is_normalized());
+            }
+            assert!(Vec3::from(vertices[0].normal).distance(Vec3::Y) < 1e-3);
+            assert!(Vec3::from(vertices[836].normal).distance(Vec3::Z) < 1e-3);
+        }
+        let indices: Vec<u32> = read(&gpu, encoder(&gpu), mesh.indices());
+        assert_eq!(indices[..6], [0, 33, 1, 1, 33, 34]);
+        assert_eq!(indices[mesh.index_ranges()[1].start as usize..][..3], [825, 828, 826]);
+        assert_eq!(indices.len(), mesh.index_count() as usize);
+    }
+}
+
+#[test]
+fn a_grid_past_the_limit_of_the_device_is_refused_by_name() {
+    let error = Simulation::with_options(&scene_of([Cloth::grid([33, 32], [1.0; 2])]), &host(1 << 14)).unwrap_err();
+    assert!(error.is_bad_input());
+    assert_mentions(&error.to_string(), &["cloth.0.grid.particles", "1056", "at most 1024", "cpu"]);
+}
+
+#[test]
+fn more_tiles_than_one_dimension_holds_are_all_stepped() {
+    let mut scene = scene_of([Cloth::grid([257, 256], [1.0; 2])]);
+    (scene.solver.max_substeps, scene.solver.fps) = (1, 1000.0);
+    let state = step_frames(&mut start_shaped(&scene, "1x1/1x1"), 1);
+    assert!(state.velocities.iter().all(|velocity| (velocity.y + 0.00981).abs() < 1e-6));
+}
+
+#[test]
+fn a_picture_shows_cloth_from_both_sides_and_its_shadow() {
+    let mut scene = scene_of([Cloth::grid([4, 4], [0.5, 0.5]).at([0.0, 0.5, 0.0])]);
+    (scene.cloths[0].color, scene.cloths[0].pattern) = (Some([0.0, 0.0, 1.0]), muslin::scene::Pattern::Plain);
+    scene.colliders.push(Collider::plane());
+    let mut simulation = start(&scene, Backend::Cpu);
+    let mut photographer = Photographer::new(gpu(), simulation.model(), [33, 21]).unwrap();
+    let mut middle = |eye: [f64; 3], target: [f64; 3]| -> [u8; 3] {
+        let picture = photographer.take(&simulation.state().unwrap(), Camera::new(eye, target)).unwrap();
+        picture.rgba[4 * (10 * 33 + 16)..][..3].try_into().unwrap()
+    };
+    let (above, below) = (middle([0.0, 2.0, 0.0], [0.0, 0.5, 0.0]), middle([0.0, 0.1, 1.0], [0.0, 0.5, 0.0]));
+    assert!(
+        above[2] > 150 && above[0] < 40 && below[2] > 100 && below[0] < 40 && below[2] < above[2],
+        "{above:?} {below:?}"
+    );
+    let (shaded, sunny) = (middle([2.0, 0.4, -0.3], [0.27, 0.0, -0.3]), middle([2.0, 0.4, 0.8], [0.27, 0.0, 0.8]));
+    assert!(shaded[0] + 40 < sunny[0], "{shaded:?} {sunny:?}");
+}

@@ -1,0 +1,25 @@
+//! The integration tests, in one binary. Those that name the GPU fail without an adapter.
+
+mod bad_scenes;
+mod cases;
+#[cfg(feature = "cli")]
+mod commands;
+mod contact;
+mod controls;
+mod cross_check;
+mod embedding;
+#[cfg(feature = "cli")]
+mod exports;
+mod integrators;
+mod mesh_colliders;
+mod meshes;
+#[cfg(feature = "cli")]
+mod outputs;
+#[cfg(feature = "cli")]
+mod proofs;
+mod properties;
+mod repeatability;
+mod ridges;
+mod support;
+#[cfg(all(feature = "viewer", target_os = "linux"))]
+mod window;

@@ -1,0 +1,194 @@
+//! Cloth that is a triangle mesh.
+
+use muslin::glam::{DVec3, Vec2, Vec3};
+use muslin::scene::{Cloth, Collider, Edge, Integrator, Mesh, Pin, Unit, Up};
+use muslin::{Backend, Measurements, Model, Scene};
+
+use crate::support::*;
+
+/// A patch of uneven triangles over 0.4 m, domed by `height` (m).
+fn patch(side: u32, height: f32) -> (Vec<Vec3>, Vec<[u32; 3]>) {
+    let mut random = fastrand::Rng::with_seed(8);
+    let mut position = |vertex: u32| {
+        let place = Vec2::new((vertex % side) as f32 + 0.4 * random.f32(), (vertex / side) as f32 + 0.4 * random.f32());
+        let flat = place / (side - 1) as f32 - 0.5;
+        Vec3::new(0.4 * flat.x, height * (1.0 - 2.0 * flat.length_squared()), 0.4 * flat.y)
+    };
+    let cells = (0..side * (side - 1)).filter(|corner| corner % side + 1 < side);
+    let triangles = cells.flat_map(|a| [[a, a + side, a + 1], [a + 1, a + side, a + side + 1]]);
+    ((0..side * side).map(&mut position).collect(), triangles.collect())
+}
+
+fn cloth((positions, triangles): (Vec<Vec3>, Vec<[u32; 3]>)) -> Cloth {
+    let mut material = stretchy(100.0);
+    (material.stretch[1], material.bending) = (60.0, [4e-4, 1e-4]);
+    Cloth::mesh(Mesh::new(&positions, &triangles, &[])).made_of(material)
+}
+
+#[test]
+fn forces_are_the_gradient_of_the_energy() {
+    // Once where stretch dominates, and once where bending does.
+    for stretch in [100.0, 1e-3] {
+        let mut scene = scene_of([cloth(patch(5, 0.05))]);
+        let material = &mut scene.cloths[0].material;
+        (material.stretch, material.shear, material.damping) = ([stretch, stretch / 2.0], stretch / 10.0, 0.0);
+        (scene.world.gravity, scene.solver.fps) = (DVec3::ZERO, 1e5);
+        let mut simulation = start(&scene, Backend::Reference);
+        disturb(&mut simulation, 6, 0.01, 0.0);
+        let (before, model) = (simulation.state().unwrap(), simulation.model().clone());
+        let after = step_frames(&mut simulation, 1);
+        for vertex in 0..25 {
+            let mut alone = before.clone();
+            alone.velocities[vertex] = Vec3::X;
+            let mass = 2.0 * Measurements::new(&model, &alone).unwrap().kinetic_energy;
+            let slope = |axis: Vec3| {
+                let [low, high] = [-2e-5, 2e-5].map(|nudge| {
+                    let mut state = before.clone();
+                    state.positions[vertex] += axis * nudge;
+                    (Measurements::new(&model, &state).unwrap().total_energy(), state.positions[vertex].dot(axis))
+                });
+                (high.0 - low.0) / f64::from(high.1 - low.1)
+            };
+            let (force, gradient) =
+                (after.velocities[vertex].as_dvec3() * mass * 1e5, DVec3::from(Vec3::AXES.map(slope)));
+            assert!((force + gradient).length() < 1e-3 * gradient.length(), "{stretch}, {vertex}: {force}, {gradient}");
+        }
+    }
+}
+
+#[test]
+fn a_curved_mesh_rests_in_its_own_shape() {
+    let mut scene = scene_of([cloth(patch(7, 0.1)).rotated([30.0, 10.0, 0.0])]);
+    scene.world.gravity = DVec3::ZERO;
+    for backend in BACKENDS {
+        let mut simulation = start(&scene, backend);
+        let before = simulation.state().unwrap();
+        assert!(largest_distance(&before.positions, &step_frames(&mut simulation, 6).positions) < 1e-5, "{backend}");
+    }
+}
+
+#[test]
+fn every_backend_and_integrator_agrees_on_a_mesh_beside_a_grid() {
+    let grid = Cloth::grid([5, 4], [0.2, 0.2]).made_of(stretchy(50.0)).pinned(Pin::edge(Edge::MinusX));
+    let mut scene = scene_of([grid, cloth(patch(13, 0.03)).pinned(Pin::vertices([3])), cloth(patch(3, 0.0))]);
+    (scene.world.air_density, scene.world.wind, scene.world.drag) = (1.2, DVec3::new(2.0, 3.0, 1.0), 0.5);
+    (scene.solver.fps, scene.solver.substeps, scene.solver.allow_unstable) = (500.0, Some(20), true);
+    (scene.solver.tolerance, scene.solver.residual, scene.solver.max_iterations) = (1.0, 1e-3, Some(12));
+    for &integrator in Integrator::ALL {
+        scene.solver.integrator = integrator;
+        let [reference, others @ ..] = BACKENDS.map(|backend| {
+            let mut simulation = start(&scene, backend);
+            disturb(&mut simulation, 1, 0.0005, 0.2);
+            simulation.apply_force(&[40, 41], [0.01, 0.0, 0.0]).unwrap();
+            step_frames(&mut simulation, 2)
+        });
+        for other in others {
+            let errors = [(&other.positions, &reference.positions), (&other.velocities, &reference.velocities)];
+            let [position, velocity] = errors.map(|(tested, reference)| largest_distance(tested, reference));
+            assert!(position < 2e-6 && velocity < 1e-3, "{integrator}: {position} m, {velocity} m/s");
+        }
+    }
+}
+
+#[test]
+fn loose_triangles_move_as_one_and_keep_their_vertices() {
+    let (positions, triangles) = patch(6, 0.0);
+    let corners: Vec<_> = triangles.as_flattened().iter().map(|&vertex| vertex as usize).collect();
+    let stray = Vec3::new(5.0, 5.0, 5.0);
+    let loose: Vec<_> = corners.iter().map(|&vertex| positions[vertex]).chain([stray]).collect();
+    let last = corners.iter().rposition(|&vertex| vertex == 7).unwrap() as u32;
+    let loose = cloth((loose, (0..50).map(|face| [3 * face, 3 * face + 1, 3 * face + 2]).collect()));
+    let mut scene =
+        scene_of([cloth((positions, triangles)).pinned(Pin::vertices([7])), loose.pinned(Pin::vertices([last]))]);
+    scene.colliders.push(Collider::sphere(0.2).at([0.1, -0.21, 0.1]));
+    for backend in BACKENDS {
+        let mut simulation = start(&scene, backend);
+        assert_mentions(&simulation.model().cloths()[1].repairs()[0], &["welded", "114"]);
+        simulation.grab(36 + 150, [0.0; 3], 1.0).unwrap();
+        let state = step_frames(&mut simulation, 6);
+        let whole: Vec<_> = corners.iter().map(|&vertex| state.positions[vertex]).chain([stray]).collect();
+        assert!(largest_distance(&whole, &state.positions[36..]) < 1e-4, "{backend}");
+        assert!(state.positions[30].y < -0.02, "{backend}");
+    }
+}
+
+#[test]
+fn the_warp_follows_the_uvs() {
+    let positions = [Vec3::ZERO, Vec3::X, Vec3::NEG_Y, Vec3::new(1.0, -1.0, 0.0)];
+    for (is_turned, stretch) in [(false, 600.0), (true, 1000.0)] {
+        let uvs =
+            positions.map(|position| if is_turned { Vec2::new(position.y, position.x) } else { position.truncate() });
+        let mut square =
+            Cloth::mesh(Mesh::new(&positions, &[[0, 2, 1], [1, 2, 3]], &uvs)).pinned(Pin::vertices([0, 1]));
+        square.material.stretch = [1000.0, 600.0];
+        let mut scene = scene_of([square]);
+        scene.world.drag = 100.0;
+        let extension = -1.0 - mean(&step_seconds(&mut start(&scene, Backend::Reference), 1.0).positions[2..]).y;
+        assert_within(extension, 0.175 * GRAVITY / (2.0 * stretch), 0.02, is_turned);
+    }
+}
+
+#[test]
+fn a_sliver_does_not_set_the_step() {
+    let substeps = |patch| Model::new(&scene_of([cloth(patch)])).unwrap();
+    let (mut positions, triangles) = patch(12, 0.0);
+    let sound = substeps((positions.clone(), triangles.clone()));
+    positions[66] = positions[65].lerp(positions[66], 0.002);
+    let slivered = substeps((positions, triangles));
+    assert!(slivered.substeps() < 2 * sound.substeps(), "{} against {}", slivered.substeps(), sound.substeps());
+    assert_mentions(&slivered.cloths()[0].repairs().join(";"), &["softened"]);
+    let state = step_seconds(&mut start(&slivered.scene().clone(), Backend::Cpu), 0.5);
+    assert!(Measurements::new(&slivered, &state).unwrap().mean_strain < 1e-3);
+}
+
+#[test]
+fn nor_do_hem_loops_that_are_a_sixth_of_the_triangles() {
+    let substeps = |patch| Model::new(&scene_of([cloth(patch)])).unwrap().substeps();
+    let (mut positions, triangles) = patch(12, 0.0);
+    let sound = substeps((positions.clone(), triangles.clone()));
+    for column in 0..12 {
+        for (outer, inner) in [(column, 12 + column), (132 + column, 120 + column)] {
+            positions[outer] = positions[inner] + Vec3::Z * if outer < inner { -3e-4 } else { 3e-4 };
+        }
+    }
+    assert!(substeps((positions, triangles)) < 3 * sound);
+}
+
+#[test]
+fn unit_up_and_scale_convert_and_a_giant_gets_a_warning() {
+    let mut mesh = Mesh::new(&[Vec3::ZERO, Vec3::X * 36.0, Vec3::new(0.0, 10.0, 20.0)], &[[0, 1, 2]], &[]);
+    assert_mentions(
+        &Model::new(&scene_of([Cloth::mesh(mesh.clone())])).unwrap().warnings()[0],
+        &["36 m", "unit", "scale"],
+    );
+    (mesh.unit, mesh.up, mesh.scale) = (Unit::Centimetre, Up::Z, 2.0);
+    let state = start(&scene_of([Cloth::mesh(mesh)]), Backend::Reference).state().unwrap();
+    assert!(state.positions[2].distance(Vec3::new(0.0, 0.4, -0.2)) < 1e-7);
+}
+
+#[test]
+fn a_disc_is_round() {
+    for cells in [2, 7, 32] {
+        let model = Model::new(&scene_of([Cloth::mesh(Mesh::disc(0.5, cells))])).unwrap();
+        assert_within(model.cloths()[0].area(), std::f64::consts::FRAC_PI_4, 0.3 / f64::from(cells * cells), cells);
+    }
+}
+
+#[test]
+fn what_does_not_go_with_a_mesh_is_refused() {
+    let disc = "mesh = { disc = { radius = 1, cells = 4 } }";
+    let cases = [
+        (format!("{disc}\npin = [{{ edge = \"-x\" }}]"), "only a grid has edges"),
+        (format!("{disc}\nsprings = {{ structural = 1, shear = 1, bend = 1 }}"), "cloth.0.springs"),
+        (format!("{disc}\ngrid = {{ particles = [2, 2], size = [1, 1] }}"), "cloth.0.grid"),
+        ("mesh = { file = \"missing.obj\" }".to_owned(), "missing.obj"),
+        ("mesh = { file = \"a.obj\", unit = \"feet\" }".to_owned(), "mm"),
+        ("mesh = { file = \"a.obj\", scale = -1 }".to_owned(), "mesh.scale"),
+        ("mesh = {}".to_owned(), "`file`"),
+    ];
+    for (text, mention) in cases {
+        let error = Scene::from_toml(&format!("[[cloth]]\n{text}")).and_then(|scene| Model::new(&scene)).unwrap_err();
+        assert!(error.is_bad_input());
+        assert_mentions(&error.to_string(), &[mention]);
+    }
+}

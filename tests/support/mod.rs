@@ -1,0 +1,99 @@
+//! What the tests share.
+
+#[cfg(feature = "cli")]
+pub mod command;
+
+use std::sync::OnceLock;
+
+use muslin::glam::{DVec3, Vec3};
+use muslin::scene::{Cloth, Integrator, Material};
+use muslin::{Backend, Gpu, Options, Scene, Simulation, State};
+
+pub const GRAVITY: f64 = 9.81;
+pub const BACKENDS: [Backend; 3] = [Backend::Reference, Backend::Cpu, Backend::Gpu];
+/// Those that have a stable step.
+pub const STABLE: [Integrator; 6] = [
+    Integrator::SemiImplicitEuler,
+    Integrator::Verlet,
+    Integrator::Rk4,
+    Integrator::Adaptive,
+    Integrator::ImplicitEuler,
+    Integrator::Bdf2,
+];
+
+/// One device for all tests, so that each kernel is compiled once.
+pub fn gpu() -> &'static Gpu {
+    static GPU: OnceLock<Gpu> = OnceLock::new();
+    GPU.get_or_init(|| Gpu::open("").expect("the GPU tests need an adapter; scripts/test installs a software one"))
+}
+
+pub fn start(scene: &Scene, backend: Backend) -> Simulation {
+    let options = if backend == Backend::Gpu { Options::from(gpu()) } else { backend.into() };
+    Simulation::with_options(scene, options).unwrap()
+}
+
+/// With the kernel shape that hardware GPUs get, whatever the adapter.
+pub fn start_shaped(scene: &Scene, shape: &str) -> Simulation {
+    let mut options = Options::from(gpu());
+    options.kernel_shape = Some(shape.parse().unwrap());
+    Simulation::with_options(scene, options).unwrap()
+}
+
+pub fn step_frames(simulation: &mut Simulation, frames: u32) -> State {
+    (0..frames).for_each(|_| simulation.step().unwrap());
+    simulation.state().unwrap()
+}
+
+pub fn step_seconds(simulation: &mut Simulation, seconds: f64) -> State {
+    step_frames(simulation, (seconds * simulation.model().scene().solver.fps).round() as u32)
+}
+
+/// A scene in vacuum.
+pub fn scene_of(cloths: impl IntoIterator<Item = Cloth>) -> Scene {
+    let mut scene = Scene::default();
+    scene.world.air_density = 0.0;
+    scene.cloths.extend(cloths);
+    scene
+}
+
+/// Cotton of another stretch (N/m). Soft cloth needs few substeps.
+pub fn stretchy(stretch: f64) -> Material {
+    let mut material = Material::default();
+    (material.stretch, material.shear) = ([stretch; 2], material.shear.min(stretch / 10.0));
+    material
+}
+
+/// Moves every vertex by up to `distance` (m) along each axis, and gives it up to `speed` (m/s).
+pub fn disturb(simulation: &mut Simulation, seed: u64, distance: f32, speed: f32) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut jitter = |size: f32| (Vec3::new(random.f32(), random.f32(), random.f32()) * 2.0 - 1.0) * size;
+    let mut state = simulation.state().unwrap();
+    for (position, velocity) in state.positions.iter_mut().zip(&mut state.velocities) {
+        *position += jitter(distance);
+        *velocity += jitter(speed);
+    }
+    simulation.set_positions(&state.positions).unwrap();
+    simulation.set_velocities(&state.velocities).unwrap();
+}
+
+pub fn largest_distance(first: &[Vec3], second: &[Vec3]) -> f32 {
+    assert_eq!(first.len(), second.len());
+    first.iter().zip(second).map(|(first, second)| first.distance(*second)).max_by(f32::total_cmp).unwrap()
+}
+
+pub fn mean(vectors: &[Vec3]) -> DVec3 {
+    vectors.iter().map(|vector| vector.as_dvec3()).sum::<DVec3>() / vectors.len() as f64
+}
+
+#[track_caller]
+pub fn assert_within(measured: f64, exact: f64, share: f64, what: impl std::fmt::Debug) {
+    let error = (measured / exact - 1.0).abs();
+    assert!(error <= share, "{what:?}: {measured} is {:.3}% off {exact}", 100.0 * error);
+}
+
+#[track_caller]
+pub fn assert_mentions(message: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(message.contains(part), "`{part}` is missing from: {message}");
+    }
+}
