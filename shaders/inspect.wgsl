@@ -32,7 +32,8 @@ fn inspect(
 
     let size = tile_end - corner;
     var squares = vec2f(0.0);
-    var is_loaded = false;
+    // The holds of self-collision are loads that come and go within a frame.
+    var is_loaded = cloth.self_collision != 0u;
     var lowest_fault = ~0u;
     for (var item = i32(invocation); item < size.x * size.y; item += WORKGROUP.x * WORKGROUP.y) {
         let vertex = vertex_at(cloth.first_vertex, cloth.particles, corner + vec2i(item % size.x, item / size.x));

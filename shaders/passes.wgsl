@@ -168,23 +168,6 @@ fn nearby_obstacle(slot: u32, is_listed: bool) -> Obstacle {
     return listed_obstacle(slot, is_listed, elapsed);
 }
 
-// Whether the obstacle has one more convex part: itself once, or each triangle of a mesh that is near.
-fn next_target(obstacle: ptr<function, Obstacle>, search: ptr<function, Search>) -> bool {
-    if is_facet(*obstacle) {
-        return next_facet(obstacle, search);
-    }
-    search.cursor++;
-    return search.cursor == 1u;
-}
-
-fn meet(motion: ptr<function, Motion>, correction: ptr<function, Correction>, obstacle: Obstacle, seconds: f32) {
-    var search = new_search(obstacle, *motion, seconds);
-    var part = obstacle;
-    while next_target(&part, &search) {
-        resolve_contact(motion, correction, part, seconds);
-    }
-}
-
 // The particle after a motion of `seconds`, unless it is pinned.
 fn collide(motion: Motion, site: Site, seconds: f32) -> Motion {
     if is_pinned(site.load) {
@@ -194,11 +177,7 @@ fn collide(motion: Motion, site: Site, seconds: f32) -> Motion {
         return motion;
     }
     let is_listed = may_use_list(motion);
-    var resolved = resolve_contacts(motion, nearby_count(is_listed), is_listed, seconds);
-    for (var slot = 0u; HAS_MESHES && has_looped && slot < nearby_count(is_listed); slot++) {
-        resolved = forbid_crossing(resolved, motion.position, nearby_obstacle(slot, is_listed), seconds);
-    }
-    return resolved;
+    return meet_all(motion, nearby_count(is_listed), is_listed, seconds);
 }
 
 // Sums over the workgroup, or takes the largest. Only the first invocation gets the result.
@@ -238,13 +217,7 @@ fn fold_cloth(invocation: Invocation, takes_largest: bool) -> vec3f {
 
 fn record_effort(effort: Effort) {
     count_up(0, effort.steps);
-    count_up(2, effort.rejected_steps);
-    count_up(4, effort.iterations);
-    count_up(6, effort.shortfalls);
-}
-
-fn count_up(word: i32, amount: u32) {
-    if amount > 0u && atomicAdd(&status.effort[word], amount) > ~amount {
-        atomicAdd(&status.effort[word + 1], 1u);
-    }
+    count_up(1, effort.rejected_steps);
+    count_up(2, effort.iterations);
+    count_up(3, effort.shortfalls);
 }

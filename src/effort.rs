@@ -1,6 +1,6 @@
-//! What the integrators that choose their own amount of work have done.
+//! What self-collision, and the integrators that choose their own amount of work, have done.
 
-/// Counts since time 0, summed over the cloths. They stay zero under the other integrators.
+/// Counts since time 0. Those of steps are summed over the cloths, and stay zero under the other integrators.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 #[non_exhaustive]
 pub struct Effort {
@@ -12,27 +12,75 @@ pub struct Effort {
     pub iterations: u64,
     /// Steps that were taken although they missed `solver.tolerance` or `solver.residual`.
     pub shortfalls: u64,
+    /// Rounds of self-collision.
+    pub rounds: u64,
+    /// Rounds after which cloth had to be pushed apart.
+    pub mended_rounds: u64,
+    /// Rounds of which the cloth took only a part, so as not to pass through itself.
+    pub shortened_rounds: u64,
+    /// Rounds in which cloth was crossed, or squeezed until it had no sides.
+    pub tangled_rounds: u64,
+    /// Rounds in which more cloth was near other cloth than could be listed.
+    pub overfull_rounds: u64,
 }
 
+/// Fewer shortened rounds than one in this many are not worth a warning.
+const NOTICEABLE_ROUNDS: u64 = 20;
+
 impl Effort {
-    /// What to tell the user if any step stopped short.
-    pub fn warning(&self) -> Option<String> {
-        let Self { steps, shortfalls, .. } = self;
+    pub(crate) const COUNTS: usize = 9;
+
+    /// What to tell the user of work that fell short.
+    pub fn warnings(&self) -> Vec<String> {
+        let Self { steps, shortfalls, rounds, shortened_rounds, tangled_rounds, overfull_rounds, .. } = *self;
         let goal = if self.iterations > 0 { "solver.residual" } else { "solver.tolerance" };
-        (*shortfalls > 0).then(|| {
-            format!(
-                "{shortfalls} of {steps} steps stopped short of {goal}; \
-                 raise solver.max_iterations or solver.substeps, or loosen {goal}"
-            )
-        })
+        let warnings = [
+            (shortfalls > 0).then(|| {
+                format!(
+                    "{shortfalls} of {steps} steps stopped short of {goal}; \
+                     raise solver.max_iterations or solver.substeps, or loosen {goal}"
+                )
+            }),
+            (shortened_rounds * NOTICEABLE_ROUNDS > rounds).then(|| {
+                format!(
+                    "cloth was slowed in {shortened_rounds} of {rounds} rounds so as not to pass through itself; \
+                     raise solver.collision_rounds and solver.substeps, or the thickness"
+                )
+            }),
+            (tangled_rounds > 0).then(|| {
+                format!(
+                    "cloth was crossed or pinched flat in {tangled_rounds} of {rounds} rounds, \
+                     and did not collide with itself there"
+                )
+            }),
+            (overfull_rounds > 0).then(|| {
+                format!(
+                    "the list of pairs was full in {overfull_rounds} of {rounds} rounds, so cloth may have passed \
+                     through itself; raise solver.max_pairs on the GPU, or use thinner or slower cloth"
+                )
+            }),
+        ];
+        warnings.into_iter().flatten().collect()
+    }
+
+    /// In the order of the fields.
+    pub(crate) fn counts_mut(&mut self) -> [&mut u64; Self::COUNTS] {
+        [
+            &mut self.steps,
+            &mut self.rejected_steps,
+            &mut self.iterations,
+            &mut self.shortfalls,
+            &mut self.rounds,
+            &mut self.mended_rounds,
+            &mut self.shortened_rounds,
+            &mut self.tangled_rounds,
+            &mut self.overfull_rounds,
+        ]
     }
 }
 
 impl std::ops::AddAssign for Effort {
-    fn add_assign(&mut self, other: Self) {
-        self.steps += other.steps;
-        self.rejected_steps += other.rejected_steps;
-        self.iterations += other.iterations;
-        self.shortfalls += other.shortfalls;
+    fn add_assign(&mut self, mut other: Self) {
+        self.counts_mut().into_iter().zip(other.counts_mut()).for_each(|(count, more)| *count += *more);
     }
 }

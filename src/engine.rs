@@ -35,6 +35,18 @@ impl Span<'_> {
         self.substeps.end == self.model.substeps()
     }
 
+    /// Its part of each round, and whether that ends the round. Without self-collision it is one part, and does not.
+    pub fn rounds(&self) -> impl Iterator<Item = (Self, bool)> {
+        let mut start = self.substeps.start;
+        std::iter::from_fn(move || {
+            let round_end = self.model.rounds().map_or(u32::MAX, |rounds| rounds.around(start).end);
+            let substeps = start..round_end.min(self.substeps.end);
+            let part = Self { substeps: substeps.clone(), is_fresh: self.is_fresh_at(start), ..*self };
+            start = substeps.end;
+            (!substeps.is_empty()).then_some((part, start == round_end))
+        })
+    }
+
     /// From the start of the frame to the start of `substep`, in s.
     pub fn elapsed(&self, substep: u32) -> f64 {
         f64::from(substep) * self.model.substep_seconds()
@@ -140,6 +152,17 @@ pub(crate) trait HostEngine: Send + Sync {
 
     /// Positions and velocities in world coordinates.
     fn read(&self, model: &Model) -> (Vec<Vec3>, Vec<Vec3>);
+
+    /// The same of one cloth, unrounded, into the start of each slice.
+    fn gather(&self, model: &Model, cloth: usize, positions: &mut [DVec3], velocities: &mut [DVec3]);
+
+    /// In world coordinates.
+    fn set_particle(&mut self, model: &Model, vertex: u32, position: DVec3, velocity: DVec3);
+
+    fn set_load(&mut self, model: &Model, vertex: u32, load: Load<f64>);
+
+    /// Its threads beside the caller's.
+    fn helpers(&self) -> Option<&rayon::ThreadPool>;
 
     /// The instructions and threads in use.
     fn describe(&self) -> String;

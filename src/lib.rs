@@ -25,6 +25,7 @@ pub mod render;
 pub mod scene;
 
 mod cpu;
+mod crossings;
 mod effort;
 mod engine;
 mod error;
@@ -34,6 +35,7 @@ mod mesh;
 mod model;
 mod physics;
 mod reference;
+mod self_collision;
 mod simulation;
 mod solver;
 mod state;

@@ -4,6 +4,8 @@
 pub const MAX_PARTICLES: u32 = 1 << 26;
 /// Particles in one scene on the `reference` backend, which stores every spring.
 pub const MAX_REFERENCE_PARTICLES: u32 = 5_000_000;
+/// Particles in one scene that have `self_collision` on.
+pub const MAX_COLLIDING_PARTICLES: u32 = 1 << 22;
 /// Particles along one side of a grid.
 pub const MAX_SIDE: u32 = 16_384;
 /// Cloths in one scene.

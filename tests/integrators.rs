@@ -100,7 +100,7 @@ fn a_budget_that_runs_out_is_reported_and_loses_no_time() {
         for backend in BACKENDS {
             let mut simulation = start(&scene, backend);
             assert_within(step_frames(&mut simulation, 6).velocities[30].y.into(), -0.1 * GRAVITY, 1e-5, backend);
-            assert_mentions(&simulation.effort().warning().unwrap(), &["stopped short", goal]);
+            assert_mentions(&simulation.effort().warnings()[0], &["stopped short", goal]);
             simulation.reset();
             simulation.finish().unwrap();
             assert_eq!(simulation.effort(), Effort::default(), "{backend}");

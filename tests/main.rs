@@ -20,6 +20,7 @@ mod proofs;
 mod properties;
 mod repeatability;
 mod ridges;
+mod self_collision;
 mod support;
 #[cfg(all(feature = "viewer", target_os = "linux"))]
 mod window;

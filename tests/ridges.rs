@@ -18,14 +18,6 @@ fn rod() -> Collider {
     Collider::new(Shape::Capsule { radius: 0.005, length: 2.0 }).rotated([0.0, 0.0, 90.0])
 }
 
-/// The same grid as triangles.
-fn triangulated(cloth: Cloth) -> Cloth {
-    let mut simulation = start(&scene_of([cloth.clone().at([0.0; 3])]), Backend::Reference);
-    let triangles: Vec<_> = simulation.model().triangles().collect();
-    let mesh = Mesh::new(&simulation.state().unwrap().positions, &triangles, &[]);
-    Cloth::mesh(mesh).at(cloth.position).made_of(cloth.material)
-}
-
 /// A ball of twice `rings` squared quads.
 fn globe(radius: f32, rings: u32) -> Mesh {
     let step = std::f32::consts::PI / rings as f32;

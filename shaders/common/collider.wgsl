@@ -31,8 +31,21 @@ fn new_obstacle(at_frame_start: Collider, elapsed: f32, cloth: Cloth, origin: ve
         }
     }
     let slop = SLOP_SHARE * (cloth.extent + collider.size);
-    let least = select(slop, MESH_CLEARANCE * slop, collider.shape == SHAPE_MESH);
-    return Obstacle(collider, max(cloth.margin, least), slop, mat3x3f());
+    return Obstacle(collider, max(cloth.margin, least_margin(collider, slop)), slop, mat3x3f());
+}
+
+fn least_margin(collider: Collider, slop: f32) -> f32 {
+    return select(slop, MESH_CLEARANCE * slop, collider.shape == SHAPE_MESH);
+}
+
+// A mend takes no time, so nothing moves or rubs in it.
+fn yielding_to_mends(obstacle: Obstacle) -> Obstacle {
+    var still = obstacle;
+    still.collider.velocity = vec3f(0.0);
+    still.collider.angular_velocity = vec3f(0.0);
+    still.collider.friction = 0.0;
+    still.margin = max(YIELDED_MARGIN * obstacle.margin, least_margin(obstacle.collider, obstacle.slop));
+    return still;
 }
 
 // WGSL's sine may be off by 5e-4, so small turns, the usual ones, take the series.

@@ -37,7 +37,14 @@ struct Status {
     // The first frame that failed, and its lowest vertex with the bits inverted, so that zero means none.
     frame: atomic<u32>,
     inverted_vertex: atomic<u32>,
-    // The fields of Effort, each as a low and a high word.
-    effort: array<atomic<u32>, 8>,
+    // The fields of src/effort.rs, each as a low and a high word.
+    effort: array<atomic<u32>, 18>,
     controls: array<Control>,
+}
+
+// Adds to a field of src/effort.rs, counted from 0.
+fn count_up(field: i32, amount: u32) {
+    if amount > 0u && atomicAdd(&status.effort[2 * field], amount) > ~amount {
+        atomicAdd(&status.effort[2 * field + 1], 1u);
+    }
 }

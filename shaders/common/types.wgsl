@@ -72,6 +72,7 @@ struct Cloth {
     coarseness: f32,
     longest_edge: f32,
     smooth_radius: f32,
+    self_collision: u32,
 }
 
 // A cloth's local origin, and how far it moved when last it could, in m.

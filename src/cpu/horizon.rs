@@ -1,6 +1,6 @@
 //! Whether a cloth can reach any ridge within a frame. If not, it keeps the fused kernel.
 //!
-//! It allows for the cloth's speed, gravity, the wind and the colliders, and gives up under a force or a grab.
+//! It allows for the cloth's speed, gravity, the wind and the colliders, and gives up under a force, a grab or self-collision.
 //! It is taken over the whole cloth, so all bands agree.
 
 use glam::DVec3;
@@ -16,6 +16,9 @@ pub fn may_meet_ridges<L: Lanes>(band: &mut Band<L>, Task { span, cloth, origin,
     let (model, seconds) = (span.model, span.model.frame_seconds());
     if model.ridges_for(cloth).next().is_none() {
         return false;
+    }
+    if cloth.self_collision {
+        return true;
     }
     // The squares of the largest distance from the cloth's origin, and of the largest speed; and one for a load.
     let mut largest = DVec3::ZERO;

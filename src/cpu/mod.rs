@@ -24,6 +24,7 @@ use glam::{DVec3, Vec3};
 use crate::engine::{Edits, HostEngine, Progress, Span};
 use crate::limits::MAX_PARTICLES;
 use crate::model::Model;
+use crate::physics::load::Load;
 use crate::physics::origin::{origin_quantum, origin_shift};
 use crate::{Error, Result};
 use band::{Band, get_lane, set_lane};
@@ -33,6 +34,9 @@ use worker::Worker;
 
 /// The environment variable that forces narrower vectors, to test or to time them.
 const VECTORS_VARIABLE: &str = "MUSLIN_VECTORS";
+
+/// Self-collision is worth a thread for this many particles, though stepping them is not.
+const MIN_COLLIDING_PARTICLES: usize = 256;
 
 pub(crate) fn new_engine(model: &Model, threads: usize) -> Result<Box<dyn HostEngine>> {
     let widest = std::env::var(VECTORS_VARIABLE).unwrap_or_default();
@@ -95,7 +99,8 @@ impl<L: Lanes> Cpu<L> {
             homes.push(assignments.into_iter().map(place).collect());
         }
 
-        let helpers = workers.len() - 1;
+        let colliding = model.cloths().iter().filter(|cloth| cloth.self_collision).map(|cloth| cloth.vertices().len());
+        let helpers = workers.len().max(threads.min(colliding.sum::<usize>() / MIN_COLLIDING_PARTICLES)) - 1;
         let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("muslin-{index}"));
         let pool = (helpers > 0).then(|| builder.num_threads(helpers).build()).transpose();
         let refuse = |cause| Error::invalid("threads", format!("cannot start {threads}: {cause}; use fewer"));
@@ -161,15 +166,42 @@ impl<L: Lanes> HostEngine for Cpu<L> {
             let velocity = &mut band.packets[packet].velocity;
             set_lane(velocity, lane, get_lane(velocity, lane).as_dvec3() + kick);
         }
-        for (&vertex, &load) in &edits.loads {
-            let cloth = model.cloth_index(vertex);
-            let place = model.cloths()[cloth].column_and_row(vertex);
-            // A band also steps the rows that it copies from its neighbours.
-            for &(worker, band) in &self.homes[cloth] {
-                let band = &mut self.workers[worker].bands[band];
-                if band.rows_within(band.depth).contains(&(place.1 as usize)) {
-                    band.set_load(zero, band.slot(place), load);
-                }
+        edits.loads.iter().for_each(|(&vertex, &load)| self.set_load(model, vertex, load));
+    }
+
+    fn set_particle(&mut self, model: &Model, vertex: u32, position: DVec3, velocity: DVec3) {
+        let origin = self.origins[model.cloth_index(vertex)];
+        let (band, (packet, lane)) = self.find(model, vertex);
+        set_lane(&mut band.packets[packet].position, lane, position - origin);
+        set_lane(&mut band.packets[packet].velocity, lane, velocity);
+    }
+
+    fn set_load(&mut self, model: &Model, vertex: u32, load: Load<f64>) {
+        let cloth = model.cloth_index(vertex);
+        let place = model.cloths()[cloth].column_and_row(vertex);
+        // A band also steps the rows that it copies from its neighbours.
+        for &(worker, band) in &self.homes[cloth] {
+            let band = &mut self.workers[worker].bands[band];
+            if band.rows_within(band.depth).contains(&(place.1 as usize)) {
+                band.set_load(self.zero, band.slot(place), load);
+            }
+        }
+    }
+
+    fn helpers(&self) -> Option<&rayon::ThreadPool> {
+        self.pool.as_ref()
+    }
+
+    fn gather(&self, model: &Model, cloth: usize, positions: &mut [DVec3], velocities: &mut [DVec3]) {
+        let (origin, columns) = (self.origins[cloth], model.cloths()[cloth].columns as usize);
+        let bands = self.homes[cloth].iter().map(|&(worker, band)| &self.workers[worker].bands[band]);
+        let rows = bands.flat_map(|band| band.packets[band.packets_of(band.rows.clone())].chunks(band.packets_a_row));
+        for ((row, positions), velocities) in
+            rows.zip(positions.chunks_mut(columns)).zip(velocities.chunks_mut(columns))
+        {
+            for (column, (position, velocity)) in positions.iter_mut().zip(velocities).enumerate() {
+                let (packet, lane) = (&row[column / L::COUNT], column % L::COUNT);
+                (*position, *velocity) = (origin + packet.position.lane(lane), packet.velocity.lane(lane));
             }
         }
     }
@@ -177,12 +209,12 @@ impl<L: Lanes> HostEngine for Cpu<L> {
     fn advance(&mut self, span: &Span) -> Progress {
         let (zero, origins) = (self.zero, &self.origins);
         let (first, others) = self.workers.split_first_mut().expect("a scene has a cloth");
-        if let Some(pool) = &self.pool {
+        if let Some(pool) = self.pool.as_ref().filter(|_| !others.is_empty()) {
             let others = Mutex::new(others.iter_mut());
             pool.in_place_scope(|scope| {
                 scope.spawn_broadcast(|_, _| {
                     let worker = others.lock().unwrap_or_else(PoisonError::into_inner).next();
-                    worker.expect("one worker a thread").advance(zero, span, origins);
+                    worker.into_iter().for_each(|worker| worker.advance(zero, span, origins));
                 });
                 first.advance(zero, span, origins);
             });
@@ -215,7 +247,7 @@ impl<L: Lanes> HostEngine for Cpu<L> {
     }
 
     fn describe(&self) -> String {
-        let threads = self.workers.len();
+        let threads = 1 + self.pool.as_ref().map_or(0, rayon::ThreadPool::current_num_threads);
         let plural = if threads == 1 { "" } else { "s" };
         format!("CPU, {}, {threads} thread{plural}", L::NAME)
     }

@@ -1,12 +1,15 @@
 //! The constants that WGSL gets from Rust, so that each is written once.
 
+use super::collision::Mode;
+use super::collision::buffers::TALLIES;
 use super::edit::EditKind;
 use super::features::Features;
 use super::kernel::LINEAR_WORKGROUP;
 use super::layout::{MAX_NEARBY, SHAPE_BOX, SHAPE_MESH, SHAPE_PLANE};
 use crate::physics::integrate::Timing;
 use crate::physics::{
-    air, collider, contact, descent, facet, footing, freedom, hold, implicit, ledge, load, pace, passage, real,
+    air, collider, contact, descent, facet, footing, freedom, guard, hold, implicit, lease, ledge, load, pace, pair,
+    passage, press, real, tangle,
 };
 use crate::scene::Integrator;
 
@@ -60,6 +63,7 @@ pub fn constants() -> String {
         ("PARTICLE_WEIGHT", passage::PARTICLE_WEIGHT),
         ("HELD_WEIGHT", ledge::HELD_WEIGHT),
         ("NEARNESS_SHARE", ledge::NEARNESS_SHARE),
+        ("YIELDED_MARGIN", guard::YIELDED_MARGIN),
     ];
     let counts = [
         ("MAX_PROBES", contact::MAX_PROBES),
@@ -79,6 +83,45 @@ pub fn constants() -> String {
         ("EDIT_LOADS", EditKind::Loads as u32),
     ];
     declare("f32", &floats) + &declare("u32", &counts)
+}
+
+pub fn collision_constants() -> String {
+    let floats = [
+        ("REST_SHARE", pair::REST_SHARE),
+        ("SQUEEZED_SHARE", guard::SQUEEZED_SHARE),
+        ("MENDED_SHARE", guard::MENDED_SHARE),
+        ("LAST_SHARE", guard::LAST_SHARE),
+        ("LAST_SHRINKING", guard::LAST_SHRINKING),
+        ("MAX_LEVER", guard::MAX_LEVER),
+        ("NEAR_THICKNESSES", press::NEAR_THICKNESSES),
+        ("STILL_SHARE", press::STILL_SHARE),
+        ("RECOVERY", press::RECOVERY),
+        ("MAX_RECOVERY_SPEED", press::MAX_RECOVERY_SPEED),
+        ("HOLD_STIFFNESS", press::HOLD_STIFFNESS),
+        ("HOLD_UPTAKE", press::HOLD_UPTAKE),
+        ("HOLD_GAIN", press::HOLD_GAIN),
+        ("LIGHT_SQUEEZE", press::LIGHT_SQUEEZE),
+        ("HEAVY_SQUEEZE", press::HEAVY_SQUEEZE),
+        ("CRUSHING_SQUEEZE", press::CRUSHING_SQUEEZE),
+        ("TENSION", tangle::TENSION),
+        ("SHALLOW_ANGLE", tangle::SHALLOW_ANGLE),
+        ("MIN_MARGIN", lease::MIN_MARGIN),
+        ("MAX_MARGIN", lease::MAX_MARGIN),
+        ("CROWDING", lease::CROWDING),
+        ("MIN_MARGIN_CHANGE", lease::MIN_MARGIN_CHANGE),
+        ("MAX_MARGIN_CHANGE", lease::MAX_MARGIN_CHANGE),
+        ("STRAY_SHARE", lease::STRAY_SHARE),
+        ("TETHER_SHARE", lease::TETHER_SHARE),
+        ("MAX_SWEEP", lease::MAX_SWEEP),
+    ];
+    let counts = [
+        ("MAX_ADVANCES", guard::MAX_ADVANCES),
+        ("MAX_HORIZON", lease::MAX_HORIZON),
+        ("MAX_NEIGHBOURS", lease::MAX_NEIGHBOURS),
+        ("TALLIES", TALLIES),
+    ];
+    let modes: Vec<_> = Mode::NAMES.into_iter().zip(0_u32..).collect();
+    declare("f32", &floats) + &declare("u32", &counts) + &declare("u32", &modes)
 }
 
 pub fn switches(features: Features) -> String {

@@ -5,9 +5,10 @@ use std::ops::Range;
 use glam::Vec3;
 
 use super::capacity::{check_size, dispatches_a_submit};
+use super::collision::{self, Standing, Task, Tasks};
 use super::edit::Editor;
 use super::features::Features;
-use super::passes::{DISPATCHES_BESIDE_SUBSTEPS, Passes};
+use super::passes::{DISPATCHES_BESIDE_SUBSTEPS, Dispatch, Passes};
 use super::recipe::{self, Recipe};
 use super::source::Entry;
 use super::status::{Status, StatusWatch};
@@ -47,6 +48,8 @@ pub struct GpuEngine {
     table: Vec<u8>,
     /// Of one substep, each with its stage.
     dispatches: Vec<(Entry, u32)>,
+    tasks: Tasks,
+    standing: Standing,
 }
 
 impl GpuEngine {
@@ -54,17 +57,17 @@ impl GpuEngine {
         let wanted_shape = shape.unwrap_or_else(|| KernelShape::default_for(gpu, model));
         let shape = wanted_shape.limited_for(gpu, model);
         check_size(gpu, model, shape)?;
-        let has_pins = model.cloths().iter().any(|cloth| !cloth.pins().is_empty());
+        let has_loads = model.cloths().iter().any(|cloth| !cloth.pins().is_empty() || cloth.self_collision);
         let storage = gpu.guarded(|| {
             let mut storage = Storage::new(gpu, model, shape);
-            if has_pins {
+            if has_loads {
                 storage.add_loads(gpu, model);
             }
             storage
         })?;
         let any_moves = model.initial_colliders().iter().any(ColliderState::is_moving);
         Ok(Self {
-            passes: Passes::new(gpu, &storage, shape, features(gpu, model, has_pins, any_moves))?,
+            passes: Passes::new(gpu, &storage, shape, features(gpu, model, has_loads, any_moves))?,
             gpu: gpu.clone(),
             wanted_shape,
             shape,
@@ -79,13 +82,18 @@ impl GpuEngine {
             uploaded_colliders: None,
             table: Vec::new(),
             dispatches: recipe::dispatches(model),
+            tasks: Tasks::new(),
+            standing: Standing::Fresh,
         })
     }
 
-    /// Records `edits`, then the substeps of `span`, which may be none. On an error nothing was recorded.
+    /// Records `edits`, then the substeps of `span`, which may be none. On an error neither was.
     pub fn encode(&mut self, recording: Recording, edits: &Edits, span: &Span) -> Result<()> {
         let Recording { encoder, is_own } = recording;
         let any_moves = span.colliders.iter().any(ColliderState::is_moving);
+        if !edits.is_empty() {
+            self.interrupt_round(encoder, edits);
+        }
         self.adapt(span.model, edits, any_moves)?;
         self.is_finished &= edits.is_empty() && span.substeps.is_empty();
         if std::mem::take(&mut self.needs_clean_status) {
@@ -120,6 +128,18 @@ impl GpuEngine {
         Ok(())
     }
 
+    /// The guard must not take an edit for motion, and the edit must find the user's own loads.
+    fn interrupt_round(&mut self, encoder: &mut wgpu::CommandEncoder, edits: &Edits) {
+        if self.standing == Standing::Open {
+            let close = self.tasks.close.iter().map(|&task| (Dispatch::Collision(task), 0));
+            self.passes.step(&mut encoder.begin_compute_pass(&Default::default()), &mut self.half, close);
+            self.standing = Standing::Closed;
+        }
+        if edits.break_with_the_past() || edits.model_changed {
+            self.standing = Standing::Fresh;
+        }
+    }
+
     /// Returns the bytes from one substep to the next.
     fn upload_table(
         &mut self,
@@ -147,10 +167,17 @@ impl GpuEngine {
         stride: u32,
     ) {
         let most = if is_own { dispatches_a_submit(span.model) } else { usize::MAX };
-        let offsets = |index: u32| {
-            self.dispatches.iter().map(move |&(entry, stage)| (entry, index * stride + stage * TABLE_STRIDE))
+        let rounds = span.model.rounds();
+        let is_open = rounds.is_some_and(|rounds| rounds.around(substeps.end - 1).end != substeps.end);
+        let standing = std::mem::replace(&mut self.standing, if is_open { Standing::Open } else { Standing::Closed });
+        let of_substep = |substep: u32| {
+            let offset = (substep - substeps.start) * stride;
+            let collide = move |&task: &Task| (Dispatch::Collision(task), offset);
+            let step = move |&(entry, stage): &(Entry, u32)| (Dispatch::Substep(entry), offset + stage * TABLE_STRIDE);
+            let [before, after] = self.tasks.around(rounds, &substeps, substep, standing);
+            before.iter().map(collide).chain(self.dispatches.iter().map(step)).chain(after.iter().map(collide))
         };
-        let mut dispatches = (0..substeps.len() as u32).flat_map(offsets).peekable();
+        let mut dispatches = substeps.clone().flat_map(of_substep).peekable();
         loop {
             let descriptor = wgpu::ComputePassDescriptor { label: Some("muslin substeps"), timestamp_writes: None };
             let mut pass = encoder.begin_compute_pass(&descriptor);
@@ -190,7 +217,7 @@ impl GpuEngine {
     fn adapt(&mut self, model: &Model, edits: &Edits, any_moves: bool) -> Result<()> {
         self.gpu.check()?;
         let (gpu, storage, old) = (&self.gpu, &mut self.storage, self.passes.features);
-        let lacks_loads = !edits.loads.is_empty() && !storage.has_loads();
+        let lacks_loads = (!edits.loads.is_empty() || model.rounds().is_some()) && !storage.has_loads();
         if !edits.model_changed && !lacks_loads && (old.moving_colliders || !any_moves) {
             return Ok(());
         }
@@ -198,7 +225,11 @@ impl GpuEngine {
         let lacks_colliders = colliders > storage.collider_capacity();
         let shape = self.wanted_shape.limited_for(gpu, model);
         check_size(gpu, model, shape)?;
+        let renews_collision = edits.model_changed && (model.rounds().is_some() || storage.collision.is_some());
         let has_new_scratch = gpu.guarded(|| {
+            if renews_collision {
+                storage.collision = model.rounds().map(|_| collision::Buffers::new(gpu, model));
+            }
             if lacks_loads {
                 storage.add_loads(gpu, model);
             }
@@ -211,7 +242,8 @@ impl GpuEngine {
             storage.fit_scratch(gpu, model, shape)
         })?;
         let features = features(gpu, model, storage.has_loads(), any_moves || old.moving_colliders);
-        if features != old || lacks_loads || lacks_colliders || has_new_scratch || shape != self.shape {
+        let has_new_buffers = lacks_loads || lacks_colliders || has_new_scratch || renews_collision;
+        if features != old || has_new_buffers || shape != self.shape {
             self.passes = Passes::new(gpu, storage, shape, features)?;
         }
         (self.shape, self.uploaded_colliders, self.dispatches) = (shape, None, recipe::dispatches(model));
@@ -269,10 +301,12 @@ impl GpuEngine {
     }
 
     pub fn dispatches_per_frame(model: &Model) -> u32 {
+        let Tasks { open, close, .. } = Tasks::new();
+        let of_rounds = model.rounds().map_or(0, |rounds| rounds.count * (open.len() + close.len()) as u32 + 1);
         model
             .substeps()
             .saturating_mul(recipe::dispatches(model).len() as u32)
-            .saturating_add(DISPATCHES_BESIDE_SUBSTEPS)
+            .saturating_add(DISPATCHES_BESIDE_SUBSTEPS + of_rounds)
     }
 }
 

@@ -13,7 +13,7 @@ const MAX_WORKGROUPS_A_DIMENSION: u32 = 65_535;
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Binding {
     Uniform,
-    /// One entry of the table of substeps, chosen by a dynamic offset.
+    /// One entry of a table, such as that of the substeps, chosen by a dynamic offset.
     Substep,
     Read,
     Write,
@@ -71,8 +71,12 @@ impl Kernel {
         self.bind_parts(gpu, bindings)
     }
 
-    pub fn bind_parts<const COUNT: usize>(&self, gpu: &Gpu, parts: [wgpu::BufferBinding; COUNT]) -> wgpu::BindGroup {
-        gpu.bind(&self.layout, parts.map(wgpu::BindingResource::Buffer))
+    pub fn bind_parts<'a>(
+        &self,
+        gpu: &Gpu,
+        parts: impl IntoIterator<Item = wgpu::BufferBinding<'a>>,
+    ) -> wgpu::BindGroup {
+        gpu.bind(&self.layout, parts.into_iter().map(wgpu::BindingResource::Buffer))
     }
 
     /// Sets the pipeline and runs it once, on the first substep of the table if it takes one.

@@ -140,6 +140,7 @@ shader_struct!(Cloth {
     coarseness: f32,
     longest_edge: f32,
     smooth_radius: f32,
+    self_collision: u32,
 });
 
 impl Cloth {
@@ -176,6 +177,7 @@ impl Cloth {
             coarseness: cloth.coarseness() as f32,
             longest_edge: cloth.longest_edge() as f32,
             smooth_radius: cloth.smooth_radius() as f32,
+            self_collision: cloth.self_collision.into(),
         }
     }
 }

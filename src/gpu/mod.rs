@@ -1,6 +1,7 @@
 //! The `gpu` backend, and the buffers that cloth is drawn from.
 
 mod capacity;
+mod collision;
 mod constants;
 mod device;
 mod edit;

@@ -1,5 +1,6 @@
 //! The kernels of a simulation with their bind groups, and the order in which they run.
 
+use super::collision::{self, Task};
 use super::features::Features;
 use super::kernel::{Kernel, LINEAR_WORKGROUP, dispatch};
 use super::recipe::Recipe;
@@ -11,6 +12,12 @@ use crate::Result;
 /// Survey, inspect and recentre.
 pub const DISPATCHES_BESIDE_SUBSTEPS: u32 = 3;
 
+#[derive(Clone, Copy)]
+pub enum Dispatch {
+    Substep(Entry),
+    Collision(Task),
+}
+
 /// Pairs of bind groups are indexed by the half of the ping-pong that holds the state.
 pub struct Passes {
     pub features: Features,
@@ -19,6 +26,7 @@ pub struct Passes {
     substep_groups: [wgpu::BindGroup; 2],
     inspect: (Kernel, [wgpu::BindGroup; 2]),
     recentre: Kernel,
+    collision: Option<collision::Kernels>,
     survey: (Kernel, wgpu::BindGroup),
     edit: (Kernel, [wgpu::BindGroup; 2]),
 }
@@ -31,6 +39,8 @@ impl Passes {
         let inspect = gpu.kernel(Program::Inspect(shape, storage.has_loads()))?;
         let recentre = gpu.kernel(Program::Recentre(shape))?;
         let (survey, edit) = (gpu.kernel(Program::Survey)?, gpu.kernel(Program::Edit)?);
+        let collision = storage.collision.as_ref().map(|own| collision::Kernels::new(gpu, storage, own, features));
+        let collision = collision.transpose()?;
 
         let Storage { heads, tails, tiles, cloths, placements, colliders, loads, scratch, substeps, status, .. } =
             storage;
@@ -55,6 +65,7 @@ impl Passes {
                 substep_groups,
                 inspect: (inspect, inspect_groups),
                 recentre,
+                collision,
                 survey: (survey, survey_group),
                 edit: (edit, edit_groups),
             }
@@ -66,9 +77,22 @@ impl Passes {
     }
 
     /// Each dispatch comes with its offset into the table of substeps. A fused one flips `half`.
-    pub fn step(&self, pass: &mut wgpu::ComputePass, half: &mut usize, dispatches: impl Iterator<Item = (Entry, u32)>) {
+    pub fn step(
+        &self,
+        pass: &mut wgpu::ComputePass,
+        half: &mut usize,
+        dispatches: impl Iterator<Item = (Dispatch, u32)>,
+    ) {
         let mut selected = None;
-        for (entry, offset) in dispatches {
+        for (kind, offset) in dispatches {
+            let entry = match kind {
+                Dispatch::Substep(entry) => entry,
+                Dispatch::Collision(task) => {
+                    self.collision.iter().for_each(|kernels| kernels.run(pass, *half, task, offset));
+                    selected = None;
+                    continue;
+                }
+            };
             if selected.replace(entry) != Some(entry) {
                 self.substep.iter().filter(|(own, _)| *own == entry).for_each(|(_, kernel)| kernel.select(pass));
             }

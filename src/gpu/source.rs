@@ -1,7 +1,8 @@
 //! Assembles each kernel's WGSL: constants from Rust, the common files, then the kernel's own.
 
 use super::KernelShape;
-use super::constants::{constants, declare, switches};
+use super::collision::Job;
+use super::constants::{collision_constants, constants, declare, switches};
 use super::features::Features;
 use super::kernel::Binding;
 use super::recipe::Recipe;
@@ -66,6 +67,7 @@ pub enum Program {
     /// With whether there are loads.
     Inspect(KernelShape, bool),
     Recentre(KernelShape),
+    Collision(Job, Features),
     Survey,
     Edit,
     Surface,
@@ -78,9 +80,17 @@ macro_rules! shaders {
 }
 
 impl Program {
+    /// Only the features that it depends on, which are those of the colliders.
+    pub fn collision(job: Job, features: Features) -> Self {
+        let Features { meshes, colliders, capsules, boxes, moving_colliders, .. } = features;
+        let own = Features { meshes, colliders, capsules, boxes, moving_colliders, ..Features::default() };
+        Self::Collision(job, if job == Job::Settle { own } else { Features::default() })
+    }
+
     pub fn entry_point(self) -> &'static str {
         match self {
             Self::Substep(entry, ..) => entry.name(),
+            Self::Collision(job, _) => job.name(),
             Self::Inspect(..) => "inspect",
             Self::Recentre(_) => "recentre",
             _ => "main",
@@ -93,6 +103,11 @@ impl Program {
             Self::Substep(Entry::Step, ..) => &[Substep, Read, Read, Write, Write, Read, Read, Read, Read],
             Self::Substep(..) => &[Substep, Write, Write, Write, Write, Read, Read, Read, Read],
             Self::Inspect(..) | Self::Recentre(_) => &[Substep, Write, Read, Write, Read, Write, Read, Write],
+            Self::Collision(Job::Exchange, _) => {
+                &[Substep, Substep, Write, Write, Read, Write, Write, Write, Read, Write]
+            }
+            Self::Collision(Job::Settle, _) => &[Substep, Substep, Write, Write, Read, Read, Read, Read, Read],
+            Self::Collision(..) => &[Substep, Substep, Write, Write, Read, Read, Write, Write, Write],
             Self::Survey => &[Substep, Write, Read, Read, Read],
             Self::Edit => &[Uniform, Write, Write, Read, Read, Write],
             Self::Surface => &[Uniform, Read, Read, Read, Write, Read],
@@ -105,6 +120,7 @@ impl Program {
             Self::Substep(_, shape, features) => switches(features) + &dimensions(shape) + &substep(shape, features),
             Self::Inspect(shape, loads) => switches(Features { loads, ..Features::ALL }) + &dimensions(shape) + inspect,
             Self::Recentre(shape) => switches(Features::ALL) + &dimensions(shape) + inspect,
+            Self::Collision(job, features) => collision(job, features),
             Self::Survey => switches(Features::ALL) + shaders!("common/collider", "survey"),
             Self::Edit => shaders!("edit").to_owned(),
             Self::Surface => shaders!("surface").to_owned(),
@@ -125,7 +141,8 @@ fn substep(shape: KernelShape, features: Features) -> String {
             "common/passage",
             "common/ledge",
             "passes",
-            "meshes"
+            "meshes",
+            "solids"
         )
         + shaders!("common/footing", "ledges", "finish");
     let own = match recipe {
@@ -142,6 +159,21 @@ fn substep(shape: KernelShape, features: Features) -> String {
         }
     };
     [forces, motion, &own].concat()
+}
+
+fn collision(job: Job, features: Features) -> String {
+    let pairs = shaders!("common/closest", "common/pair", "collision/pairs").to_owned();
+    let own = match job {
+        Job::Exchange => shaders!("common/status", "collision/exchange").to_owned(),
+        Job::Settle => {
+            let motion = shaders!("common/integrate", "common/collider", "common/facet", "common/contact");
+            switches(features) + motion + shaders!("solids", "collision/settle")
+        }
+        Job::Fit | Job::Search => pairs + shaders!("common/tangle", "collision/boxes", "collision/search"),
+        Job::FindContacts | Job::PressContacts => pairs + shaders!("common/press", "collision/contacts"),
+        Job::Judge => pairs + shaders!("common/guard", "collision/judge"),
+    };
+    collision_constants() + shaders!("common/lease", "collision/shared") + &own
 }
 
 fn dimensions(shape: KernelShape) -> String {
@@ -163,6 +195,7 @@ pub(super) mod tests {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
 
     use super::*;
+    use crate::gpu::collision::buffers;
     use crate::gpu::layout::{self, Fields};
     use crate::gpu::status::{CONTROL_BYTES, STATUS_BYTES};
 
@@ -212,7 +245,8 @@ pub(super) mod tests {
                 Program::Edit,
                 Program::Surface,
             ];
-            for program in programs {
+            let collision = Job::ALL.map(|job| Program::collision(job, Features { meshes: true, ..Features::ALL }));
+            for program in programs.into_iter().chain(collision.into_iter().filter(|_| shape.block == [1, 1])) {
                 let module = translate(&program.source());
                 let bound = module.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
                 assert_eq!(bound.count(), program.bindings().len(), "{program:?}");
@@ -232,9 +266,21 @@ pub(super) mod tests {
         assert_layout::<layout::Sheet>(&surface);
         assert_layout::<layout::Part>(&surface);
 
+        let judge = translate(&Program::collision(Job::Judge, Features::ALL).source());
+        assert_layout::<buffers::Round>(&judge);
+        assert_layout::<buffers::Layer>(&judge);
+        assert_layout::<buffers::Node>(&judge);
+        assert_layout::<buffers::Pair>(&judge);
+        assert_layout::<buffers::Contact>(&judge);
+
+        // The offset of a struct's array, and the size with one item in that.
+        let sizes = |module: &naga::Module, name: &str| {
+            let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
+            let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
+            [members.last().unwrap().offset, *span].map(u64::from)
+        };
         let inspect = translate(&Program::Recentre("1x1/1x1".parse().unwrap()).source());
-        let (_, status) = inspect.types.iter().find(|(_, found)| found.name.as_deref() == Some("Status")).unwrap();
-        let naga::TypeInner::Struct { members, span } = &status.inner else { panic!("Status is no struct") };
-        assert_eq!([members[3].offset, *span].map(u64::from), [STATUS_BYTES, STATUS_BYTES + CONTROL_BYTES]);
+        assert_eq!(sizes(&inspect, "Status"), [STATUS_BYTES, STATUS_BYTES + CONTROL_BYTES]);
+        assert_eq!(sizes(&judge, "Ledger")[0], buffers::LEDGER_BYTES);
     }
 }

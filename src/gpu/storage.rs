@@ -7,7 +7,7 @@ use wgpu::BufferUsages;
 use super::recipe::Recipe;
 use super::status::{CONTROL_BYTES, STATUS_BYTES, Status};
 use super::triangles::table_vectors;
-use super::{Gpu, KernelShape, download, encode, layout};
+use super::{Gpu, KernelShape, collision, download, encode, layout};
 use crate::Result;
 use crate::model::Model;
 
@@ -19,8 +19,8 @@ const LOAD_BYTES: u64 = 16;
 pub const TABLE_ENTRIES: u32 = 256;
 pub const TABLE_STRIDE: u32 = 256;
 
-const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_DST).union(BufferUsages::COPY_SRC);
-const UNIFORM: BufferUsages = BufferUsages::UNIFORM.union(BufferUsages::COPY_DST);
+pub const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_DST).union(BufferUsages::COPY_SRC);
+pub const UNIFORM: BufferUsages = BufferUsages::UNIFORM.union(BufferUsages::COPY_DST);
 const MAPPABLE: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
 
 pub struct Storage {
@@ -41,6 +41,8 @@ pub struct Storage {
     pub substeps: wgpu::Buffer,
     pub edit: wgpu::Buffer,
     pub status: wgpu::Buffer,
+    /// If any cloth collides with itself.
+    pub collision: Option<collision::Buffers>,
     status_copy: wgpu::Buffer,
     /// Of heads, tails and placements. Made by the first read.
     copies: Option<[wgpu::Buffer; 3]>,
@@ -65,6 +67,7 @@ impl Storage {
             edit: gpu.buffer("muslin edit", 16, UNIFORM),
             status: gpu.buffer("muslin status", STATUS_BYTES + cloths * CONTROL_BYTES, STORAGE),
             status_copy: gpu.buffer("muslin status copy", STATUS_BYTES, MAPPABLE),
+            collision: None,
             copies: None,
         }
     }
@@ -104,7 +107,7 @@ impl Storage {
         let others =
             [&self.tiles, &self.cloths, &self.placements, &self.colliders, &self.loads, &self.scratch, &self.substeps];
         let buffers = self.heads.iter().chain(&self.tails).chain(others).chain(self.copies.iter().flatten());
-        buffers.map(wgpu::Buffer::size).sum()
+        buffers.map(wgpu::Buffer::size).sum::<u64>() + self.collision.as_ref().map_or(0, collision::Buffers::bytes)
     }
 
     /// Waits for all work.

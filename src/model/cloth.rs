@@ -32,6 +32,7 @@ pub struct ClothModel {
     pub(crate) density: f64,
     /// How far the mid-surface rests off a collider, in m.
     pub(crate) margin: f64,
+    pub(crate) self_collision: bool,
     /// Ascending, and counted over all cloths.
     pins: Vec<u32>,
     /// Local X and Y of each column at time 0, if it does not start flat.
@@ -83,6 +84,7 @@ impl ClothModel {
             stable_step: 0.0,
             density: cloth.material.density,
             margin: cloth.material.thickness / 2.0,
+            self_collision: cloth.self_collision,
             pins: Vec::new(),
             profile: cloth.grid.zip(cloth.pleats).map(|(grid, pleats)| pleats::profile(grid, pleats)),
             centre: cloth.position,
@@ -141,7 +143,7 @@ impl ClothModel {
         of_cells.chain(mesh.into_iter().flat_map(faces))
     }
 
-    pub(super) fn triangle_count(&self) -> usize {
+    pub(crate) fn triangle_count(&self) -> usize {
         self.mesh.as_ref().map_or(2 * (self.columns as usize - 1) * (self.rows as usize - 1), |mesh| mesh.faces.len())
     }
 
@@ -210,7 +212,7 @@ impl ClothModel {
         self.mesh.as_ref().map_or(self.vertex(self.columns / 2, self.rows / 2), |mesh| self.first_vertex + mesh.middle)
     }
 
-    fn uv(&self, vertex: u32) -> DVec2 {
+    pub(super) fn uv(&self, vertex: u32) -> DVec2 {
         let (column, row) = self.column_and_row(vertex);
         glam::uvec2(column, row).as_dvec2() / glam::uvec2(self.columns - 1, self.rows - 1).as_dvec2()
     }
@@ -223,6 +225,10 @@ impl ClothModel {
         let flat = (self.uv(vertex) - 0.5) * DVec2::from(self.size);
         let pleated = |profile: &Vec<DVec2>| profile[self.column_and_row(vertex).0 as usize];
         self.centre + self.orientation * self.profile.as_ref().map_or(flat.with_y(0.0), pleated).extend(flat.y)
+    }
+
+    pub(crate) fn starts_flat(&self) -> bool {
+        self.mesh.is_none() && self.profile.is_none()
     }
 
     /// Its mass over an interior particle's.

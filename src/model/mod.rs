@@ -4,9 +4,11 @@ mod cloth;
 mod creases;
 mod fan;
 mod grid;
+mod members;
 mod pins;
 mod pleats;
 mod ridges;
+mod rounds;
 mod solid;
 mod stability;
 mod stencil;
@@ -20,14 +22,16 @@ use std::sync::Arc;
 use glam::{DVec3, Vec2};
 
 pub use cloth::ClothModel;
+pub(crate) use members::{Face, Member, Members};
 pub(crate) use ridges::Ridges;
+pub(crate) use rounds::Rounds;
 pub(crate) use solid::Solid;
 pub(crate) use stencil::Spring;
 pub(crate) use tree::Tree;
 pub(crate) use triangles::{Element, MeshCache, Triangles};
 
 use crate::Result;
-use crate::limits::MAX_PARTICLES;
+use crate::limits::{MAX_COLLIDING_PARTICLES, MAX_PARTICLES};
 use crate::scene::Scene;
 use crate::state::ColliderState;
 
@@ -63,6 +67,14 @@ impl Model {
                 return Err(scene.invalid(&format!("cloth.{index}"), problem));
             }
         }
+        let mut colliding = 0;
+        for (index, cloth) in cloths.iter().enumerate().filter(|(_, cloth)| cloth.self_collision) {
+            colliding += cloth.vertices().len();
+            if colliding > MAX_COLLIDING_PARTICLES as usize {
+                let problem = format!("it is on for {colliding} particles; use at most {MAX_COLLIDING_PARTICLES}");
+                return Err(scene.invalid(&format!("cloth.{index}.self_collision"), problem));
+            }
+        }
         let mut solids = Vec::new();
         for (index, collider) in scene.colliders.iter().enumerate() {
             let solid = collider.mesh.as_ref().map(|mesh| triangles::load_solid(scene, mesh)).transpose();
@@ -73,6 +85,7 @@ impl Model {
         }
         let schedule = timestep::fit(scene, &mut cloths, &mut warnings)?;
         warnings.extend(crate::measure::initial_overlaps(scene, &cloths));
+        warnings.extend(crate::crossings::initial_crossings(&cloths));
         let ridges = ridges::find(scene, &solids, &cloths);
         Ok(Self(Arc::new(Parts {
             scene: scene.clone(),
@@ -108,6 +121,11 @@ impl Model {
     /// The budget of one implicit solve, or the adaptive integrator's attempts in one substep.
     pub fn max_iterations(&self) -> Option<u32> {
         self.0.schedule.max_iterations
+    }
+
+    /// How often in a frame cloth meets cloth. It is zero without self-collision.
+    pub fn collision_rounds(&self) -> u32 {
+        self.rounds().map_or(0, |rounds| rounds.count)
     }
 
     /// What differs from what the scene asked for, or is likely a mistake in it.
@@ -156,6 +174,16 @@ impl Model {
     /// The length of a substep, in s.
     pub(crate) fn substep_seconds(&self) -> f64 {
         self.frame_seconds() / f64::from(self.substeps())
+    }
+
+    /// If any cloth collides with itself.
+    pub(crate) fn rounds(&self) -> Option<Rounds> {
+        self.0.schedule.rounds
+    }
+
+    /// The length of nearly every round, in s.
+    pub(crate) fn round_seconds(&self) -> f64 {
+        f64::from(self.rounds().map_or(0, Rounds::longest)) * self.substep_seconds()
     }
 
     /// The share of a substep that a stable step of `cloth` takes, at most one.

@@ -1,6 +1,7 @@
 //! Chooses the substeps and the iterations, and softens cloth that exceeds the budget.
 
 use super::ClothModel;
+use super::rounds::{self, Rounds};
 use super::stability::{ASSUMED_STRAIN, MAX_GROWTH, MAX_PHASE, SAFETY, Spectrum, largest};
 use crate::Result;
 use crate::physics::air::{MAX_SAMPLED_LOSS, PRESSURE_COEFFICIENT};
@@ -27,6 +28,7 @@ pub(super) struct Schedule {
     pub substeps: u32,
     /// Of the adaptive and the implicit integrators.
     pub max_iterations: Option<u32>,
+    pub rounds: Option<Rounds>,
 }
 
 struct Fitting<'a> {
@@ -40,16 +42,17 @@ struct Fitting<'a> {
 pub(super) fn fit(scene: &Scene, cloths: &mut [ClothModel], warnings: &mut Vec<String>) -> Result<Schedule> {
     let integrator = scene.solver.integrator;
     let mut fitting = Fitting { scene, cloths, warnings, integrator };
-    let schedule = match integrator {
+    let (substeps, max_iterations) = match integrator {
         Integrator::Adaptive => fitting.adaptive()?,
         Integrator::ImplicitEuler | Integrator::Bdf2 => fitting.implicit(),
-        _ => Schedule { substeps: fitting.explicit()?, max_iterations: None },
+        _ => (fitting.explicit()?, None),
     };
-    for cloth in cloths {
+    for cloth in &mut *cloths {
         cloth.stable_step =
             Spectrum::new(&cloth.stencil, scene.world.drag).largest_step(integrator).min(drag_step(scene, cloth));
     }
-    Ok(schedule)
+    let rounds = rounds::wanted(scene, cloths).map(|wanted| Rounds::new(wanted, substeps));
+    Ok(Schedule { substeps, max_iterations, rounds })
 }
 
 impl Fitting<'_> {
@@ -84,10 +87,10 @@ impl Fitting<'_> {
     }
 
     /// A substep is an interval that each cloth divides as it needs.
-    fn adaptive(&mut self) -> Result<Schedule> {
+    fn adaptive(&mut self) -> Result<(u32, Option<u32>)> {
         let solver = &self.scene.solver;
         self.soften_to_budget();
-        let substeps = solver.substeps.unwrap_or_else(|| self.automatic(1.0));
+        let substeps = solver.substeps.unwrap_or_else(|| self.automatic(self.rounds()));
         let needed = (self.needed().min(solver.max_substeps.into()) / f64::from(substeps)).ceil();
         let attempts = solver.max_iterations.unwrap_or((ATTEMPTS_A_STABLE_STEP * needed + SPARE_ITERATIONS) as u32);
         if f64::from(attempts) < needed {
@@ -96,15 +99,16 @@ impl Fitting<'_> {
                 format!("{attempts} steps a substep may be unstable: this scene needs {needed} to be safe"),
             )?;
         }
-        Ok(Schedule { substeps, max_iterations: Some(attempts) })
+        Ok((substeps, Some(attempts)))
     }
 
-    fn implicit(&mut self) -> Schedule {
+    fn implicit(&mut self) -> (u32, Option<u32>) {
         let solver = &self.scene.solver;
         let accurate = |cloth: &ClothModel| self.count(largest(|step| self.spectrum(cloth).phase(step) <= AUTO_PHASE));
         let gentle = self.cloths.iter().map(|cloth| self.count(impact_step(self.scene, cloth))).fold(1.0, f64::max);
-        let substeps =
-            solver.substeps.unwrap_or_else(|| self.automatic(self.cloths.iter().map(accurate).fold(gentle, f64::max)));
+        let substeps = solver.substeps.unwrap_or_else(|| {
+            self.automatic(self.cloths.iter().map(accurate).fold(gentle.max(self.rounds()), f64::max))
+        });
         if f64::from(substeps) < gentle {
             self.warnings.push(format!(
                 "at {substeps} implicit steps a frame, impacts at this scene's speeds may overstretch the cloth; \
@@ -117,7 +121,12 @@ impl Fitting<'_> {
         let step = 1.0 / (solver.fps * f64::from(substeps));
         let phase = self.cloths.iter().map(|cloth| self.spectrum(cloth).phase(step)).fold(0.0, f64::max);
         let automatic = (ITERATIONS_A_PHASE * phase + SPARE_ITERATIONS).min(MAX_AUTO_ITERATIONS) as u32;
-        Schedule { substeps, max_iterations: Some(solver.max_iterations.unwrap_or(automatic)) }
+        (substeps, Some(solver.max_iterations.unwrap_or(automatic)))
+    }
+
+    /// Where a substep is not bound by stability, it is a round of self-collision at most.
+    fn rounds(&self) -> f64 {
+        rounds::wanted(self.scene, self.cloths).unwrap_or(1.0).ceil()
     }
 
     fn spectrum(&self, cloth: &ClothModel) -> Spectrum {

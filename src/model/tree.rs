@@ -25,9 +25,22 @@ pub struct Tree {
 impl Tree {
     /// There must be a facet.
     pub fn new(mut facets: Vec<[Vec3; 3]>) -> Self {
-        let mut nodes = Vec::with_capacity(2 * facets.len());
-        split(&mut nodes, &mut facets, 0);
-        Self { nodes, facets }
+        Self::sorting(&mut facets, |&facet| facet)
+    }
+
+    /// Puts `items` in the order of their facets.
+    pub fn sorting<T>(items: &mut [T], facet: impl Fn(&T) -> [Vec3; 3]) -> Self {
+        let mut nodes = Vec::with_capacity(2 * items.len());
+        split(&mut nodes, items, &facet, 0);
+        Self { nodes, facets: items.iter().map(facet).collect() }
+    }
+
+    /// The facets whose boxes touch the one from `low` to `high`.
+    pub fn overlapping(&self, low: Vec3, high: Vec3) -> impl Iterator<Item = usize> {
+        let mut cursor = 0;
+        std::iter::from_fn(move || {
+            self.next_leaf(&mut cursor, |node| (node.low.cmple(high) & low.cmple(node.high)).all())
+        })
     }
 
     /// The longest side of the box around it.
@@ -43,11 +56,17 @@ impl Tree {
     /// The next facet, from node `cursor` on, whose box is within `radius` of `point`.
     #[inline]
     pub fn next_facet(&self, cursor: &mut u32, point: Vec3, radius: f32) -> Option<&[Vec3; 3]> {
+        let is_near = |node: &Node| point.max(node.low).min(node.high).distance_squared(point) <= radius * radius;
+        self.facets.get(self.next_leaf(cursor, is_near)?)
+    }
+
+    #[inline]
+    fn next_leaf(&self, cursor: &mut u32, is_near: impl Fn(&Node) -> bool) -> Option<usize> {
         while let Some(node) = self.nodes.get(*cursor as usize) {
-            let is_near = point.max(node.low).min(node.high).distance_squared(point) <= radius * radius;
+            let is_near = is_near(node);
             *cursor = if is_near { *cursor + 1 } else { node.skip };
             if is_near && *cursor == node.skip {
-                return self.facets.get(node.facet as usize);
+                return Some(node.facet as usize);
             }
         }
         None
@@ -55,21 +74,21 @@ impl Tree {
 }
 
 /// Halves the facets along the longest side of the box around their centres.
-fn split(nodes: &mut Vec<Node>, facets: &mut [[Vec3; 3]], first: u32) {
-    let (index, [low, high]) = (nodes.len(), bounds(facets.as_flattened().iter().copied()));
+fn split<T>(nodes: &mut Vec<Node>, facets: &mut [T], corners: &impl Fn(&T) -> [Vec3; 3], first: u32) {
+    let (index, [low, high]) = (nodes.len(), bounds(facets.iter().flat_map(corners)));
     nodes.push(Node { low, high, skip: 0, facet: first });
     if facets.len() > 1 {
-        let centre = |&[a, b, c]: &[Vec3; 3]| a + b + c;
+        let centre = |facet: &T| corners(facet).into_iter().reduce(|sum, corner| sum + corner).unwrap_or_default();
         let ([low, high], middle) = (bounds(facets.iter().map(centre)), facets.len() / 2);
         let axis = (high - low).max_position();
         facets.select_nth_unstable_by(middle, |a, b| centre(a)[axis].total_cmp(&centre(b)[axis]));
         let (before, after) = facets.split_at_mut(middle);
-        split(nodes, before, first);
-        split(nodes, after, first + middle as u32);
+        split(nodes, before, corners, first);
+        split(nodes, after, corners, first + middle as u32);
     }
     nodes[index].skip = nodes.len() as u32;
 }
 
-fn bounds(points: impl Iterator<Item = Vec3>) -> [Vec3; 2] {
+pub(super) fn bounds(points: impl Iterator<Item = Vec3>) -> [Vec3; 2] {
     points.fold([Vec3::INFINITY, Vec3::NEG_INFINITY], |[low, high], point| [low.min(point), high.max(point)])
 }

@@ -5,13 +5,13 @@ use glam::{DVec2, DVec3};
 use super::real::TINY;
 
 /// How far along a segment, from 0 to 1, its point nearest to `point` lies.
-#[inline]
+#[inline(always)]
 pub fn share_along([start, end]: [DVec3; 2], point: DVec3) -> f64 {
     ((point - start).dot(end - start) / (start.distance_squared(end) + TINY)).clamp(0.0, 1.0)
 }
 
 /// The same for the closest points of two segments.
-#[inline]
+#[inline(always)]
 pub fn closest_shares(first: [DVec3; 2], second: [DVec3; 2]) -> DVec2 {
     let along = second[1] - second[0];
     let across = (first[1] - first[0]).cross(along);
@@ -22,14 +22,15 @@ pub fn closest_shares(first: [DVec3; 2], second: [DVec3; 2]) -> DVec2 {
 }
 
 /// The weights of the corners in a triangle's point nearest to `point`.
-#[inline]
+#[inline(always)]
 pub fn closest_weights([a, b, c]: [DVec3; 3], point: DVec3) -> DVec3 {
     let (face, [a, b, c]) = ((b - a).cross(c - a), [a - point, b - point, c - point]);
     let areas = DVec3::new(b.cross(c).dot(face), c.cross(a).dot(face), a.cross(b).dot(face));
     if areas.min_element() > 0.0 {
         return areas / areas.element_sum();
     }
-    let [ab, bc, ca] = [[a, b], [b, c], [c, a]].map(|edge| share_along(edge, DVec3::ZERO));
+    let [ab, bc, ca] =
+        [share_along([a, b], DVec3::ZERO), share_along([b, c], DVec3::ZERO), share_along([c, a], DVec3::ZERO)];
     let square = |weights: DVec3| (a * weights.x + b * weights.y + c * weights.z).length_squared();
     let nearer = |first: DVec3, second: DVec3| if square(second) < square(first) { second } else { first };
     nearer(nearer(DVec3::new(1.0 - ab, ab, 0.0), DVec3::new(0.0, 1.0 - bc, bc)), DVec3::new(ca, 0.0, 1.0 - ca))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glam::{DMat3, DVec3};
 
+use super::guard::YIELDED_MARGIN;
 use super::real::{Real, Scalar, Vector};
 use crate::model::{ClothModel, Solid};
 use crate::scene::{Collider, Shape};
@@ -19,6 +20,10 @@ pub const AXIS_NUDGE: f64 = 1e-12;
 /// The half extents of a box and a radius around it, in m. A mesh has a box that holds it.
 pub fn core_and_radius(collider: &Collider, solid: Option<&Arc<Solid>>) -> (DVec3, f64) {
     solid.map_or(collider.shape.core_and_radius(), |solid| (solid.tree.reach(), 0.0))
+}
+
+fn least_margin(solid: Option<&Arc<Solid>>, slop: f64) -> f64 {
+    if solid.is_some() { MESH_CLEARANCE * slop } else { slop }
 }
 
 /// In the cloth's local coordinates.
@@ -65,7 +70,7 @@ impl<T: Scalar> Obstacle<T> {
             angular_velocity: state.angular_velocity.into(),
             friction: T::from_f64(collider.friction),
             restitution: T::from_f64(collider.restitution),
-            margin: T::from_f64(cloth.margin.max(if solid.is_some() { MESH_CLEARANCE * slop } else { slop })),
+            margin: T::from_f64(cloth.margin.max(least_margin(solid, slop))),
             slop: T::from_f64(slop),
         }
     }
@@ -108,6 +113,15 @@ impl<T: Scalar> Obstacle<T> {
         let (like, [x, y, z]) = (local.x, self.axes);
         let turned = (like.splat_vector(x) * local.x).add_scaled(like.splat_vector(y), local.y);
         turned.add_scaled(like.splat_vector(z), local.z) + like.splat_vector(self.centre)
+    }
+}
+
+impl Obstacle<f64> {
+    /// A mend takes no time, so nothing moves or rubs in it.
+    pub fn yield_to_mends(&mut self) {
+        let least = least_margin(self.solid.as_ref(), self.slop);
+        (self.is_moving, self.friction, self.margin) = (false, 0.0, (YIELDED_MARGIN * self.margin).max(least));
+        (self.velocity, self.angular_velocity) = (Vector::zero(0.0), Vector::zero(0.0));
     }
 }
 

@@ -56,8 +56,8 @@ impl Pace {
         Effort {
             steps: (!is_rejected).into(),
             rejected_steps: is_rejected.into(),
-            iterations: 0,
             shortfalls: (is_inaccurate && !is_rejected).into(),
+            ..Effort::default()
         }
     }
 

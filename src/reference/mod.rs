@@ -95,6 +95,25 @@ impl HostEngine for Reference {
         self.particles.iter().map(narrowed).unzip()
     }
 
+    fn gather(&self, model: &Model, cloth: usize, positions: &mut [DVec3], velocities: &mut [DVec3]) {
+        for (index, vertex) in model.cloths()[cloth].vertices().enumerate() {
+            let Particle { position, velocity } = self.particles[vertex as usize];
+            (positions[index], velocities[index]) = (position.into(), velocity.into());
+        }
+    }
+
+    fn set_particle(&mut self, _: &Model, vertex: u32, position: DVec3, velocity: DVec3) {
+        self.particles[vertex as usize] = Particle { position: position.into(), velocity: velocity.into() };
+    }
+
+    fn set_load(&mut self, _: &Model, vertex: u32, load: Load<f64>) {
+        self.loads[vertex as usize] = load;
+    }
+
+    fn helpers(&self) -> Option<&rayon::ThreadPool> {
+        None
+    }
+
     fn describe(&self) -> String {
         "CPU, f64, 1 thread".to_owned()
     }

@@ -29,6 +29,9 @@ pub struct Cloth {
     pub velocity: DVec3,
     /// Starts a grid in folds, like a drawn curtain. Its rest shape stays flat.
     pub pleats: Option<Pleats>,
+    /// Cloths that have it on collide with themselves and with each other.
+    #[serde(default)]
+    pub self_collision: bool,
     /// What it is made of.
     #[serde(default)]
     pub material: Material,
@@ -64,6 +67,7 @@ impl Cloth {
             rotation: DVec3::ZERO,
             velocity: DVec3::ZERO,
             pleats: None,
+            self_collision: false,
             material: Material::default(),
             springs: None,
             pins: Vec::new(),
@@ -87,6 +91,12 @@ impl Cloth {
     /// Sets the material, from a [`Fabric`](super::Fabric) or a [`Material`].
     pub fn made_of(mut self, material: impl Into<Material>) -> Self {
         self.material = material.into();
+        self
+    }
+
+    /// Turns self-collision on.
+    pub fn self_colliding(mut self) -> Self {
+        self.self_collision = true;
         self
     }
 

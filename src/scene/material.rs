@@ -16,8 +16,10 @@ pub struct Material {
     pub bending: [f64; 2],
     /// Each dashpot over its spring's stiffness, in s. It never slows rigid motion.
     pub damping: f64,
-    /// In m. The mid-surface rests half of it off a collider.
+    /// In m. The mid-surface rests half of it off a collider, and all of it off itself.
     pub thickness: f64,
+    /// Coulomb's coefficient, cloth on cloth. Between two materials it is their geometric mean.
+    pub friction: f64,
 }
 
 /// A preset material.
@@ -59,7 +61,7 @@ impl From<Fabric> for Material {
             Fabric::Jersey => (0.162, [80.0, 40.0], 1.5, [2.6e-6, 2.6e-6], 0.61e-3),
             Fabric::Polyester => (0.084, [800.0, 400.0], 2.0, [0.85e-6, 0.33e-6], 0.36e-3),
         };
-        Self { density, stretch, shear, bending, damping: 5e-6, thickness }
+        Self { density, stretch, shear, bending, damping: 5e-6, thickness, friction: 0.5 }
     }
 }
 
@@ -81,6 +83,7 @@ struct MaterialTable {
     bending: Option<WarpAndWeft>,
     damping: Option<f64>,
     thickness: Option<f64>,
+    friction: Option<f64>,
 }
 
 struct WarpAndWeft([f64; 2]);
@@ -123,6 +126,7 @@ impl<'de> Visitor<'de> for NameOrTable {
             bending: table.bending.map_or(preset.bending, |pair| pair.0),
             damping: table.damping.unwrap_or(preset.damping),
             thickness: table.thickness.unwrap_or(preset.thickness),
+            friction: table.friction.unwrap_or(preset.friction),
         })
     }
 }

@@ -79,6 +79,14 @@ pub struct Solver {
     /// `None` (`"auto"` in TOML) takes it from the stiffness.
     #[serde(deserialize_with = "auto_or_count")]
     pub max_iterations: Option<u32>,
+    /// How often in a frame cloth meets cloth, which is at most once a substep.
+    /// `None` (`"auto"` in TOML) takes it from the size of the cells.
+    #[serde(deserialize_with = "auto_or_count")]
+    pub collision_rounds: Option<u32>,
+    /// On the GPU: the room for pairs of parts of cloth that are near each other, for each particle.
+    /// `None` (`"auto"` in TOML) takes it from the thickness.
+    #[serde(deserialize_with = "auto_or_count")]
+    pub max_pairs: Option<u32>,
 }
 
 impl Default for Solver {
@@ -92,6 +100,8 @@ impl Default for Solver {
             tolerance: 1e-5,
             residual: 0.5,
             max_iterations: None,
+            collision_rounds: None,
+            max_pairs: None,
         }
     }
 }

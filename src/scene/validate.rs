@@ -98,7 +98,9 @@ impl Scene {
         let counts = 1.0..=f64::from(MAX_SUBSTEPS);
         let substeps = solver.substeps.unwrap_or(1);
         keys.number("solver.substeps", substeps.into(), counts.clone(), "")?;
-        keys.number("solver.max_substeps", solver.max_substeps.into(), counts, "")?;
+        keys.number("solver.max_substeps", solver.max_substeps.into(), counts.clone(), "")?;
+        keys.number("solver.collision_rounds", solver.collision_rounds.unwrap_or(1).into(), counts, "")?;
+        keys.number("solver.max_pairs", solver.max_pairs.unwrap_or(1).into(), 1.0..=1e5, "")?;
         keys.number("solver.tolerance", solver.tolerance, 1e-12..=1.0, "m")?;
         keys.number("solver.residual", solver.residual, 1e-9..=1e6, "m/s²")?;
         let iterations = solver.max_iterations.unwrap_or(1);
@@ -180,6 +182,7 @@ fn validate_cloth(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()>
     keys.numbers("material.bending", &material.bending, 0.0..=1e6, "N·m")?;
     keys.number("material.damping", material.damping, 0.0..=100.0, "s")?;
     keys.number("material.thickness", material.thickness, 0.0..=10.0, "m")?;
+    keys.number("material.friction", material.friction, 0.0..=100.0, "")?;
     if let Some(springs) = cloth.springs {
         keys.number("springs.structural", springs.structural, STIFFNESS_OR_ZERO, "N/m")?;
         keys.number("springs.shear", springs.shear, STIFFNESS_OR_ZERO, "N/m")?;

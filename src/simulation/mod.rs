@@ -1,6 +1,7 @@
 //! One face over the three backends.
 
 mod controls;
+mod host;
 mod loads;
 mod options;
 mod stepping;
@@ -10,11 +11,12 @@ use std::collections::VecDeque;
 
 pub use options::{Backend, Options};
 
-use crate::engine::{Edits, Fault, HostEngine};
+use crate::engine::{Edits, Fault};
 use crate::gpu::{Gpu, GpuEngine, KernelShape};
 use crate::model::Model;
 use crate::scene::Scene;
 use crate::{ColliderState, Effort, Result};
+use host::Host;
 use loads::Loads;
 use timeline::Timeline;
 
@@ -40,7 +42,7 @@ pub struct Simulation {
 }
 
 enum Engine {
-    Host(Box<dyn HostEngine>),
+    Host(Host),
     Gpu(Box<GpuEngine>),
 }
 
@@ -127,7 +129,7 @@ impl Simulation {
     /// The GPU's name, or the processor's instructions and threads.
     pub fn adapter(&self) -> String {
         match &self.engine {
-            Engine::Host(engine) => engine.describe(),
+            Engine::Host(host) => host.engine.describe(),
             Engine::Gpu(engine) => engine.gpu().info().name.clone(),
         }
     }

@@ -6,7 +6,7 @@ use crate::model::Model;
 use crate::reference::Reference;
 use crate::{Error, Result};
 
-use super::Engine;
+use super::{Engine, Host};
 
 /// What steps a simulation.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
@@ -68,11 +68,12 @@ impl Options {
         }
         let on_gpu =
             |gpu: Gpu| GpuEngine::new(&gpu, model, self.kernel_shape).map(|engine| Engine::Gpu(Box::new(engine)));
-        let on_cpu = || crate::cpu::new_engine(model, threads).map(Engine::Host);
+        let on_host = |engine| Engine::Host(Host::new(engine, model));
+        let on_cpu = || crate::cpu::new_engine(model, threads).map(on_host);
         let (engine, backend, fallback_reason) = match self.backend {
             Backend::Gpu => (on_gpu(self.gpu.clone().map_or_else(|| Gpu::open(""), Ok)?)?, Backend::Gpu, None),
             Backend::Cpu => (on_cpu()?, Backend::Cpu, None),
-            Backend::Reference => (Engine::Host(Box::new(Reference::new(model)?)), Backend::Reference, None),
+            Backend::Reference => (on_host(Box::new(Reference::new(model)?)), Backend::Reference, None),
             Backend::Auto => match self.hardware(model) {
                 Ok(gpu) => (on_gpu(gpu)?, Backend::Gpu, None),
                 Err(reason) => (on_cpu()?, Backend::Cpu, Some(reason)),

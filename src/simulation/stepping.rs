@@ -69,7 +69,7 @@ impl Simulation {
     pub fn state(&mut self) -> Result<State> {
         self.finish()?;
         let (mut positions, mut velocities) = match &mut self.engine {
-            Engine::Host(engine) => engine.read(&self.model),
+            Engine::Host(host) => host.engine.read(&self.model),
             Engine::Gpu(engine) => engine.read(&self.model)?,
         };
         self.model.fill_welds(&mut positions);
@@ -102,15 +102,10 @@ impl Simulation {
         match (&mut self.engine, recording) {
             (Engine::Gpu(engine), Some(recording)) => engine.encode(recording, &self.edits, &span)?,
             (Engine::Gpu(_), None) => unreachable!("every caller brings an encoder for the GPU"),
-            (Engine::Host(engine), _) => {
-                if !self.edits.is_empty() {
-                    engine.apply(&self.model, &self.edits);
-                }
-                if count > 0 {
-                    let progress = engine.advance(&span);
-                    self.fault = progress.non_finite.map(|vertex| Fault { frame: span.frame, vertex });
-                    self.effort += progress.effort;
-                }
+            (Engine::Host(host), _) => {
+                let progress = host.advance(&self.edits, &span);
+                self.fault = progress.non_finite.map(|vertex| Fault { frame: span.frame, vertex });
+                self.effort += progress.effort;
             }
         }
         let has_ended = span.ends_frame();

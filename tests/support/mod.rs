@@ -6,7 +6,7 @@ pub mod command;
 use std::sync::OnceLock;
 
 use muslin::glam::{DVec3, Vec3};
-use muslin::scene::{Cloth, Integrator, Material};
+use muslin::scene::{Cloth, Integrator, Material, Mesh};
 use muslin::{Backend, Gpu, Options, Scene, Simulation, State};
 
 pub const GRAVITY: f64 = 9.81;
@@ -61,6 +61,16 @@ pub fn stretchy(stretch: f64) -> Material {
     let mut material = Material::default();
     (material.stretch, material.shear) = ([stretch; 2], material.shear.min(stretch / 10.0));
     material
+}
+
+/// The same grid as triangles.
+pub fn triangulated(cloth: Cloth) -> Cloth {
+    let mut simulation = start(&scene_of([cloth.clone().at([0.0; 3])]), Backend::Reference);
+    let triangles: Vec<_> = simulation.model().triangles().collect();
+    let mesh = Mesh::new(&simulation.state().unwrap().positions, &triangles, &[]);
+    let mut meshed = Cloth::mesh(mesh).at(cloth.position).made_of(cloth.material);
+    (meshed.velocity, meshed.self_collision) = (cloth.velocity, cloth.self_collision);
+    meshed
 }
 
 /// Moves every vertex by up to `distance` (m) along each axis, and gives it up to `speed` (m/s).

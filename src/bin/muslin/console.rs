@@ -46,16 +46,19 @@ pub fn describe_adapter(simulation: &muslin::Simulation) -> String {
 }
 
 pub fn warn_of_shortfalls(simulation: &muslin::Simulation) {
-    if let Some(warning) = simulation.effort().warning() {
+    for warning in simulation.effort().warnings() {
         note(format_args!("warning: {warning}"));
     }
 }
 
-/// Nothing for the integrators whose work is fixed.
-pub fn describe_effort(effort: muslin::Effort) -> Option<String> {
-    let muslin::Effort { steps, rejected_steps, iterations, .. } = effort;
-    (steps > 0).then(|| match iterations {
+/// A line for each kind of work that is not fixed in advance.
+pub fn describe_effort(effort: muslin::Effort) -> impl Iterator<Item = String> {
+    let muslin::Effort { steps, rejected_steps, iterations, rounds, mended_rounds, shortened_rounds, .. } = effort;
+    let of_steps = (steps > 0).then(|| match iterations {
         0 => format!("{steps} steps taken and {rejected_steps} rejected"),
         _ => format!("{steps} steps with {:.1} iterations each", iterations as f64 / steps as f64),
-    })
+    });
+    let of_rounds = (rounds > 0)
+        .then(|| format!("{rounds} rounds of self-collision, {mended_rounds} mended and {shortened_rounds} shortened"));
+    of_steps.into_iter().chain(of_rounds)
 }

@@ -37,6 +37,7 @@ pub fn check(arguments: &Arguments) -> Outcome {
             "frames": frames,
             "fps": scene.solver.fps,
             "substeps": model.substeps(),
+            "collision_rounds": model.collision_rounds(),
             "max_iterations": model.max_iterations(),
             "integrator": scene.solver.integrator.name(),
             "warnings": model.warnings(),
@@ -55,6 +56,9 @@ pub fn check(arguments: &Arguments) -> Outcome {
     ))?;
     if let Some(iterations) = model.max_iterations() {
         print(format_args!("each substep may take up to {iterations} iterations"))?;
+    }
+    if let rounds @ 1.. = model.collision_rounds() {
+        print(format_args!("self-collision takes {rounds} rounds a frame"))?;
     }
     model.warnings().iter().try_for_each(|warning| print(format_args!("warning: {warning}")))
 }
@@ -88,6 +92,10 @@ fn print_bodies(model: &Model) -> Outcome {
                 "  stretch {:?} N/m, shear {} N/m, bending [{:e}, {:e}] N·m",
                 material.stretch, material.shear, material.bending[0], material.bending[1]
             ))?,
+        }
+        if description.self_collision {
+            let millimetres = 1e3 * cloth.kept_thickness();
+            print(format_args!("  collides with itself at {millimetres:.2} mm, friction {}", material.friction))?;
         }
     }
     for (index, collider) in model.scene().colliders.iter().enumerate() {

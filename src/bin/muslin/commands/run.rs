@@ -26,6 +26,9 @@ pub struct Arguments {
     /// The size of pictures [default: 1280x960 for .png, 640x480 for .gif]
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     picture_size: Option<[u32; 2]>,
+    /// Count in every frame, exactly, how often an edge of the cloth pierces a triangle
+    #[arg(long)]
+    crossings: bool,
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
@@ -74,8 +77,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     console::announce(&simulation);
     super::warm_up(&mut simulation)?;
 
+    let mut crossings = arguments.crossings.then(Vec::new);
     let stepping =
-        simulate(&mut simulation, &mut recorder, frames, arguments.every).map_err(|failure| {
+        simulate(&mut simulation, &mut recorder, frames, arguments.every, &mut crossings).map_err(|failure| {
             match simulation.finish() {
                 Err(muslin::Error::NonFinite { frame, .. }) if !arguments.outputs.is_empty() => {
                     failure.and(&format!("no file was written; --frames {} keeps what came before", frame - 1))
@@ -84,7 +88,10 @@ pub fn run(arguments: &Arguments) -> Outcome {
             }
         })?;
     let state = simulation.state()?;
-    let report = Report::new(&simulation, &state, stepping)?;
+    if let Some(counts) = &mut crossings {
+        counts.push(state.crossings(&model)?);
+    }
+    let report = Report::new(&simulation, &state, stepping, crossings)?;
     let text = if arguments.json { format!("{:#}", report.json()) } else { report.summary() };
     recorder.finish(state)?;
     console::warn_of_shortfalls(&simulation);
@@ -95,20 +102,29 @@ pub fn run(arguments: &Arguments) -> Outcome {
     Ok(())
 }
 
-/// Records all kept frames but the last, and returns the time spent on stepping.
-fn simulate(simulation: &mut Simulation, recorder: &mut Recorder, frames: u64, every: Every) -> Outcome<Duration> {
+/// Records and counts all frames but the last, and returns the time spent on stepping.
+fn simulate(
+    simulation: &mut Simulation,
+    recorder: &mut Recorder,
+    frames: u64,
+    every: Every,
+    crossings: &mut Option<Vec<u64>>,
+) -> Outcome<Duration> {
     let style = ProgressStyle::with_template("{wide_bar} frame {pos} of {len}, {eta} left").expect("a valid template");
     let progress = ProgressBar::new(frames).with_style(style).with_finish(ProgressFinish::AndClear);
     let mut stepping = Duration::ZERO;
     let is_animated = recorder.is_animated();
     let is_kept = |frame: u64| is_animated && matches!(every, Every::Nth(count) if frame % count == 0);
     for frame in 0..frames {
+        if let Some(counts) = crossings {
+            counts.push(simulation.state()?.crossings(simulation.model())?);
+        }
         if is_kept(frame) {
             recorder.record(simulation.state()?)?;
         }
         let start = Instant::now();
         interrupt::step(simulation)?;
-        if is_kept(frame + 1) || frame + 1 == frames {
+        if is_kept(frame + 1) || frame + 1 == frames || crossings.is_some() {
             simulation.finish()?;
         }
         stepping += start.elapsed();
@@ -123,10 +139,17 @@ struct Report<'a> {
     measured: Measurements,
     step_seconds: f64,
     particle_steps_per_second: f64,
+    /// For each frame from 0, if they were counted.
+    crossings: Option<Vec<u64>>,
 }
 
 impl<'a> Report<'a> {
-    fn new(simulation: &'a Simulation, state: &'a State, stepping: Duration) -> Outcome<Self> {
+    fn new(
+        simulation: &'a Simulation,
+        state: &'a State,
+        stepping: Duration,
+        crossings: Option<Vec<u64>>,
+    ) -> Outcome<Self> {
         let (model, step_seconds) = (simulation.model(), stepping.as_secs_f64());
         let particle_steps = state.frame as f64 * f64::from(model.substeps()) * model.particles() as f64;
         let particle_steps_per_second = if step_seconds > 0.0 { particle_steps / step_seconds } else { 0.0 };
@@ -136,6 +159,7 @@ impl<'a> Report<'a> {
             measured: Measurements::new(model, state)?,
             step_seconds,
             particle_steps_per_second,
+            crossings,
         })
     }
 
@@ -156,7 +180,15 @@ impl<'a> Report<'a> {
             100.0 * measured.max_strain,
             1e3 * measured.max_penetration,
         );
-        [summary].into_iter().chain(console::describe_effort(simulation.effort())).collect::<Vec<_>>().join("\n")
+        let crossings = self.crossings.as_ref().map(|counts| match counts.iter().position(|&count| count > 0) {
+            None => "no crossings in any frame".to_owned(),
+            Some(first) => {
+                let (most, last) = (counts.iter().max().unwrap_or(&0), counts.last().unwrap_or(&0));
+                format!("crossings from frame {first}: {most} at most, and {last} in the last frame")
+            }
+        });
+        let lines = [summary].into_iter().chain(console::describe_effort(simulation.effort())).chain(crossings);
+        lines.collect::<Vec<_>>().join("\n")
     }
 
     fn json(&self) -> serde_json::Value {
@@ -180,20 +212,28 @@ impl<'a> Report<'a> {
             "frames": state.frame,
             "time": state.time,
             "substeps": model.substeps(),
+            "collision_rounds": model.collision_rounds(),
             "step_seconds": self.step_seconds,
             "particle_steps_per_second": self.particle_steps_per_second,
             "total_energy": measured.total_energy(),
             "mean_strain": measured.mean_strain,
             "max_strain": measured.max_strain,
             "max_penetration": measured.max_penetration,
+            "crossings": self.crossings,
+            "memory_bytes": simulation.cost().memory_bytes,
             "state_hash": format!("{:016x}", state.hash()),
             "effort": {
                 "steps": effort.steps,
                 "rejected_steps": effort.rejected_steps,
                 "iterations": effort.iterations,
                 "shortfalls": effort.shortfalls,
+                "rounds": effort.rounds,
+                "mended_rounds": effort.mended_rounds,
+                "shortened_rounds": effort.shortened_rounds,
+                "tangled_rounds": effort.tangled_rounds,
+                "overfull_rounds": effort.overfull_rounds,
             },
-            "warnings": model.warnings().iter().cloned().chain(effort.warning()).collect::<Vec<_>>(),
+            "warnings": model.warnings().iter().cloned().chain(effort.warnings()).collect::<Vec<_>>(),
             "cloths": super::cloths_json(model),
             "colliders": colliders.collect::<Vec<_>>(),
         })

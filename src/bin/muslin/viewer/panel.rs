@@ -58,7 +58,7 @@ impl Panel {
             let name = |index: usize| session.simulation.model().cloths()[index].name();
             ComboBox::from_label("cloth").show_index(ui, &mut self.cloth, cloths.len(), name);
         }
-        let Cloth { material, springs, .. } = &mut cloths[self.cloth];
+        let Cloth { material, springs, self_collision, .. } = &mut cloths[self.cloth];
         let is_preset = |fabric: Fabric| springs.is_none() && Material::from(fabric) == *material;
         let preset = Fabric::ALL.iter().copied().find(|&fabric| is_preset(fabric));
         ComboBox::from_label("material").selected_text(preset.map_or("custom", Fabric::name)).show_ui(ui, |ui| {
@@ -78,6 +78,7 @@ impl Panel {
             logarithmic(ui, "shear, N/m", [&mut material.shear], 1.0, 0.1..=300.0);
             logarithmic(ui, "bending, µN·m", material.bending.each_mut(), 1e6, 0.1..=1e4);
         }
+        ui.checkbox(self_collision, "self-collision");
     }
 }
 
@@ -111,8 +112,10 @@ fn figures(ui: &mut Ui, session: &Session) {
         ("speed", format!("{:.0}% of real time", 100.0 * pacer.share_of_real_time)),
     ];
     table(ui, "figures", rows);
-    console::describe_effort(simulation.effort()).map(|effort| ui.label(effort));
-    for warning in model.warnings().iter().take(3).chain(&simulation.effort().warning()) {
+    for line in console::describe_effort(simulation.effort()) {
+        ui.label(line);
+    }
+    for warning in model.warnings().iter().take(3).chain(&simulation.effort().warnings()) {
         ui.colored_label(ui.visuals().warn_fg_color, warning);
     }
     if let Some(problem) = &session.problem {
