@@ -34,6 +34,17 @@ fn resting_on(collider: Collider) -> Scene {
     })
 }
 
+/// Four layers that touch all over.
+fn stacked() -> Scene {
+    changed(32, |scene| {
+        let cloth = scene.cloths[0].clone().self_colliding();
+        let layer = |index: f64| {
+            cloth.clone().at([0.0, (index + 0.5) * cloth.material.thickness, 0.0]).rotated([0.0, 17.0 * index, 0.0])
+        };
+        (scene.cloths, scene.colliders) = ([0.0, 1.0, 2.0, 3.0].map(layer).into(), vec![Collider::plane()]);
+    })
+}
+
 fn scenes() -> Vec<(&'static str, Scene)> {
     let far_sphere =
         |index: i32| Collider::sphere(0.1).at([f64::from(index % 8) - 3.5, -1.0, f64::from(index / 8) - 3.5]);
@@ -54,6 +65,8 @@ fn scenes() -> Vec<(&'static str, Scene)> {
         ("textbook", changed(256, |scene| scene.cloths[0].springs = Some(Springs::new(500.0, 50.0, 10.0)))),
         ("on a plane", resting_on(Collider::plane())),
         ("on a box", resting_on(Collider::new(Shape::Box { size: [2.0; 3].into() }).at([0.0, -1.0, 0.0]))),
+        ("self-collision, apart", changed(128, |scene| scene.cloths[0].self_collision = true)),
+        ("self-collision, stacked", stacked()),
         ("1 collider", changed(256, |scene| scene.colliders.truncate(1))),
         ("64 colliders", changed(256, |scene| scene.colliders.extend((0..62).map(far_sphere)))),
         ("1 cloth of 512", sheet(512)),

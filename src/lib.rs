@@ -25,6 +25,7 @@ pub mod render;
 pub mod scene;
 
 mod cpu;
+mod crew;
 mod crossings;
 mod effort;
 mod engine;

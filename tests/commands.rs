@@ -98,7 +98,7 @@ fn a_printed_scene_is_the_built_in_one() {
     let folder = Folder::new();
     assert_mentions(
         &folder.run("scenes").succeeded().stdout,
-        &["drape", "spheres", "flag", "curtain", "tablecloth", "fabrics"],
+        &["drape", "spheres", "flag", "curtain", "tablecloth", "fabrics", "pile", "layers"],
     );
     folder.write("copy.toml", &folder.run("scenes flag").succeeded().stdout);
     assert_eq!(folder.run("check copy.toml --json").json(), folder.run("check flag --json").json());
@@ -119,6 +119,17 @@ fn compare_passes_and_exits_with_1_past_the_tolerance() {
         (&json!(true), &json!("gpu"), 6)
     );
     folder.run("compare scene.toml --tolerance 1e-12").failed(1, &["mean error", "1e-12"]);
+}
+
+#[test]
+fn crossings_are_counted_and_the_gpu_agrees_on_self_collision() {
+    let folder = Folder::new();
+    let small = "pile --set cloth.0.grid={particles=[3,16],size=[0.04,0.3]} --set cloth.0.position=[0,0.155,0]";
+    let report = folder.run(&format!("run {small} --frames 18 --backend cpu --crossings --json")).json();
+    assert_eq!(report["crossings"], json!([0; 19].to_vec()));
+    assert_eq!(report["effort"]["rounds"], 18 * report["collision_rounds"].as_u64().unwrap());
+    folder.run(&format!("compare {small} --frames 18")).succeeded();
+    assert_mentions(&folder.run("check pile").succeeded().stdout, &["itself at 3.00 mm", "rounds a frame"]);
 }
 
 #[test]

@@ -6,8 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Polls before each further one yields the core, in case the sender is waiting for it.
-const SPINS: u32 = 200;
+use crate::crew::spin_until;
 
 /// Two slots suffice: a band cannot send twice more before it has received once.
 #[repr(align(128))]
@@ -40,17 +39,5 @@ impl<T: Copy> Link<T> {
         let slot = &self.incoming.slots[self.received as usize % 2];
         items.copy_from_slice(&slot.lock().unwrap_or_else(PoisonError::into_inner));
         self.received += 1;
-    }
-}
-
-pub fn spin_until(is_ready: impl Fn() -> bool) {
-    let mut polls = 0;
-    while !is_ready() {
-        if polls < SPINS {
-            polls += 1;
-            std::hint::spin_loop();
-        } else {
-            std::thread::yield_now();
-        }
     }
 }

@@ -21,6 +21,7 @@ use std::sync::{Mutex, PoisonError};
 
 use glam::{DVec3, Vec3};
 
+use crate::crew::Crew;
 use crate::engine::{Edits, HostEngine, Progress, Span};
 use crate::limits::MAX_PARTICLES;
 use crate::model::Model;
@@ -209,18 +210,13 @@ impl<L: Lanes> HostEngine for Cpu<L> {
     fn advance(&mut self, span: &Span) -> Progress {
         let (zero, origins) = (self.zero, &self.origins);
         let (first, others) = self.workers.split_first_mut().expect("a scene has a cloth");
-        if let Some(pool) = self.pool.as_ref().filter(|_| !others.is_empty()) {
-            let others = Mutex::new(others.iter_mut());
-            pool.in_place_scope(|scope| {
-                scope.spawn_broadcast(|_, _| {
-                    let worker = others.lock().unwrap_or_else(PoisonError::into_inner).next();
-                    worker.into_iter().for_each(|worker| worker.advance(zero, span, origins));
-                });
-                first.advance(zero, span, origins);
-            });
-        } else {
-            first.advance(zero, span, origins);
-        }
+        let crew = Crew(self.pool.as_ref().filter(|_| !others.is_empty()));
+        let others = Mutex::new(others.iter_mut());
+        let help = || {
+            let worker = others.lock().unwrap_or_else(PoisonError::into_inner).next();
+            worker.into_iter().for_each(|worker| worker.advance(zero, span, origins));
+        };
+        crew.together(|| first.advance(zero, span, origins), help);
         let non_finite = self.workers.iter().filter_map(|worker| worker.progress.non_finite).min();
         let mut effort = crate::Effort::default();
         self.workers.iter().for_each(|worker| effort += worker.progress.effort);

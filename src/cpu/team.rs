@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::DVec3;
 
-use super::mailbox::spin_until;
+use crate::crew::spin_until;
 
 struct Board {
     bands: u64,

@@ -15,7 +15,8 @@ macro_rules! embed {
 
 impl BuiltIn {
     /// All of them, the default first.
-    pub const ALL: &[Self] = embed!["drape", "spheres", "flag", "curtain", "tablecloth", "fabrics", "round-table"];
+    pub const ALL: &[Self] =
+        embed!["drape", "spheres", "flag", "curtain", "tablecloth", "fabrics", "round-table", "pile", "layers"];
 
     /// The one called `name`.
     pub fn named(name: &str) -> crate::Result<Self> {

@@ -80,7 +80,7 @@ pub struct Solver {
     #[serde(deserialize_with = "auto_or_count")]
     pub max_iterations: Option<u32>,
     /// How often in a frame cloth meets cloth, which is at most once a substep.
-    /// `None` (`"auto"` in TOML) takes it from the size of the cells.
+    /// `None` (`"auto"` in TOML) takes it from the cloths' cells, stiffness, thickness and speed.
     #[serde(deserialize_with = "auto_or_count")]
     pub collision_rounds: Option<u32>,
     /// On the GPU: the room for pairs of parts of cloth that are near each other, for each particle.

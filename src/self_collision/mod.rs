@@ -6,7 +6,6 @@
 
 mod boxes;
 mod contacts;
-mod crew;
 mod finder;
 mod flats;
 mod guard;
@@ -16,6 +15,7 @@ mod search;
 use glam::{DVec3, DVec4};
 
 use crate::Effort;
+use crate::crew::Crew;
 use crate::engine::{Edits, HostEngine, Progress, Span};
 use crate::model::{Members, Model};
 use crate::physics::collider::Obstacle;
@@ -23,10 +23,9 @@ use crate::physics::contact::resolve_contacts;
 use crate::physics::integrate::Motion;
 use crate::physics::load::Load;
 use crate::physics::pair::Four;
-use crew::Crew;
 
 /// The faces whose pairs one thread takes at a time.
-const FACES_A_PART: usize = 256;
+const FACES_A_PART: usize = 64;
 
 pub struct SelfCollision {
     members: Members,
@@ -148,7 +147,7 @@ impl SelfCollision {
     }
 
     pub fn advance(&mut self, engine: &mut dyn HostEngine, span: &Span) -> Progress {
-        let mut progress = Progress::default();
+        let (mut progress, _vigil) = (Progress::default(), Crew(engine.helpers()).keep_awake());
         for (part, ends_round) in span.rounds() {
             if !self.is_open {
                 self.open(engine, &part);
