@@ -216,8 +216,8 @@ fn fold_cloth(invocation: Invocation, takes_largest: bool) -> vec3f {
 }
 
 fn record_effort(effort: Effort) {
-    count_up(0, effort.steps);
-    count_up(1, effort.rejected_steps);
-    count_up(2, effort.iterations);
-    count_up(3, effort.shortfalls);
+    count_up(EFFORT_STEPS, effort.steps);
+    count_up(EFFORT_REJECTED_STEPS, effort.rejected_steps);
+    count_up(EFFORT_ITERATIONS, effort.iterations);
+    count_up(EFFORT_SHORTFALLS, effort.shortfalls);
 }

@@ -44,7 +44,7 @@ impl Effort {
             (shortened_rounds * NOTICEABLE_ROUNDS > rounds).then(|| {
                 format!(
                     "cloth was slowed in {shortened_rounds} of {rounds} rounds so as not to pass through itself; \
-                     raise solver.collision_rounds and solver.substeps, or the thickness"
+                     unless a collider pinches it, raise solver.collision_rounds and solver.substeps, or the thickness"
                 )
             }),
             (tangled_rounds > 0).then(|| {
@@ -56,7 +56,7 @@ impl Effort {
             (overfull_rounds > 0).then(|| {
                 format!(
                     "the list of pairs was full in {overfull_rounds} of {rounds} rounds, so cloth may have passed \
-                     through itself; raise solver.max_pairs on the GPU, or use thinner or slower cloth"
+                     through itself; raise solver.max_pairs on the GPU, or use thinner, slower or more evenly meshed cloth"
                 )
             }),
         ];

@@ -129,7 +129,7 @@ fn crossings_are_counted_and_the_gpu_agrees_on_self_collision() {
     assert_eq!(report["crossings"], json!([0; 19].to_vec()));
     assert_eq!(report["effort"]["rounds"], 18 * report["collision_rounds"].as_u64().unwrap());
     folder.run(&format!("compare {small} --frames 18")).succeeded();
-    assert_mentions(&folder.run("check pile").succeeded().stdout, &["itself at 3.00 mm", "rounds a frame"]);
+    assert_mentions(&folder.run("check pile").succeeded().stdout, &["itself at 4.00 mm", "rounds a frame"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use muslin::glam::{DQuat, DVec3, Vec3};
-use muslin::scene::{Cloth, Collider, Edge, Integrator, Pin};
+use muslin::scene::{Cloth, Collider, Edge, Fabric, Integrator, Mesh, Pin};
 use muslin::{Backend, Measurements, Model, Options, Scene, Simulation, State};
 
 use crate::support::*;
@@ -48,6 +48,15 @@ fn meeting() -> [Cloth; 2] {
     let [mut upper, mut lower] = [sheet(7, 0.3).at([0.0, 0.1, 0.0]), sheet(6, 0.3).at([0.02, -0.1, 0.0])];
     (upper.velocity.y, lower.velocity.y) = (-5.0, 5.0);
     [upper.rotated([8.0, 0.0, 0.0]), lower.rotated([0.0, 30.0, 10.0])]
+}
+
+/// As one mesh, which has them so at rest.
+fn joined(cloths: [Cloth; 2]) -> Cloth {
+    let mut simulation = start(&scene_of(cloths), Backend::Reference);
+    let triangles: Vec<_> = simulation.model().triangles().collect();
+    Cloth::mesh(Mesh::new(&simulation.state().unwrap().positions, &triangles, &[]))
+        .made_of(stretchy(100.0))
+        .self_colliding()
 }
 
 fn crossings(simulation: &mut Simulation) -> u64 {
@@ -146,6 +155,63 @@ fn piles_rest_as_triangles_and_under_other_integrators() {
         step_uncrossed(&mut simulation, 240);
         assert!(mean(&assert_rests(&mut simulation).positions).y < 0.05, "by {integrator}: it has not fallen");
     }
+}
+
+/// Its rounds are short, so anything that feeds a slow sway in each of them outgrows the drag.
+#[test]
+fn a_pile_of_silk_rests() {
+    let silk = Cloth::grid([5, 50], [0.1, 1.0]).made_of(Fabric::Silk).self_colliding();
+    let mut scene = settling([silk.at([0.0, 0.52, 0.0]).rotated([89.0, 0.0, 1.0])], [Collider::plane()]);
+    scene.world.air_density = 1.204;
+    let mut simulation = start(&scene, Backend::Cpu);
+    step_uncrossed(&mut simulation, 180);
+    assert_rests(&mut simulation);
+}
+
+#[test]
+fn cloth_thicker_than_its_spacing_piles_without_inflating() {
+    let mut strip = Cloth::grid([3, 21], [0.02, 0.2]).made_of(stretchy(100.0)).self_colliding();
+    (strip.material.thickness, strip.material.bending) = (0.015, [1e-6; 2]);
+    let scene = settling([strip.at([0.0, 0.12, 0.0]).rotated([89.0, 0.0, 1.0])], [Collider::plane()]);
+    let mut simulation = start(&scene, Backend::Cpu);
+    step_uncrossed(&mut simulation, 180);
+    let state = assert_rests(&mut simulation);
+    assert!(mean(&state.positions).y > 0.015, "it has not folded");
+    assert!(Measurements::new(simulation.model(), &state).unwrap().max_strain < 0.005);
+}
+
+#[test]
+fn fine_cloth_meets_coarse_cloth_in_either_order() {
+    let mut fine = sheet(56, 0.9).made_of(stretchy(20.0)).at([0.01, 0.004, 0.0]);
+    let mut coarse = sheet(2, 1.0).made_of(stretchy(20.0));
+    (fine.velocity.y, coarse.material.density) = (-0.5, 0.02);
+    for (backend, cloths) in
+        [(Backend::Cpu, [&fine, &coarse]), (Backend::Cpu, [&coarse, &fine]), (Backend::Gpu, [&coarse, &fine])]
+    {
+        let state = step_uncrossed(&mut start(&weightless(cloths.map(Cloth::clone)), backend), 1);
+        let is_carried = |velocity: &Vec3| (-0.7..-0.2).contains(&velocity.y);
+        assert!(state.velocities.iter().all(is_carried), "{backend}");
+    }
+}
+
+#[test]
+fn a_lining_that_all_but_touches_does_not_slow_the_cloth() {
+    let lined = joined([0.0, 1e-5].map(|height| sheet(8, 0.2).at([0.0, 0.12 + height, 0.0])));
+    for (backend, frames) in [(Backend::Cpu, 60), (Backend::Gpu, 15)] {
+        let mut simulation = start(&settling([lined.clone()], [Collider::sphere(0.1)]), backend);
+        step_uncrossed(&mut simulation, frames);
+        assert!(simulation.effort().shortened_rounds < 5, "{backend}: {:?}", simulation.effort());
+    }
+}
+
+#[test]
+fn cloth_that_is_very_thick_or_far_away_gets_a_warning() {
+    let mut cloth = sheet(11, 0.01).at([1e4, 0.0, 0.0]);
+    cloth.material.thickness = 0.004;
+    assert_mentions(
+        &Model::new(&scene_of([cloth])).unwrap().warnings().concat(),
+        &["6 times as thick", "10000 m from"],
+    );
 }
 
 #[test]
@@ -311,16 +377,18 @@ fn cloth_that_never_touches_itself_moves_as_without_the_option() {
 #[test]
 fn cloth_that_starts_crossed_warns_and_comes_free() {
     let upper = sheet(6, 0.12).at([0.013, 0.055, 0.01]).rotated([20.0, 10.0, 20.0]);
-    let scene = settling([sheet(7, 0.2).at([0.0, 0.03, 0.0]), upper], [Collider::plane()]);
-    for backend in FAST {
-        let mut simulation = start(&scene, backend);
+    let cloths = [sheet(7, 0.2).at([0.0, 0.03, 0.0]), upper];
+    let [two, one] = [cloths.to_vec(), vec![joined(cloths)]].map(|cloths| settling(cloths, [Collider::plane()]));
+    for (scene, backend) in [(&two, Backend::Cpu), (&two, Backend::Gpu), (&one, Backend::Cpu)] {
+        let mut simulation = start(scene, backend);
         assert_mentions(
             &simulation.model().warnings().concat(),
             &[&format!("starts with {} crossings", crossings(&mut simulation))],
         );
         let is_free = |_| step_frames(&mut simulation, 5).crossings(simulation.model()).unwrap() == 0;
         assert!((0..36).any(is_free), "{backend}: still crossed after 3 s");
-        let state = simulation.state().unwrap();
+        let state = step_frames(&mut simulation, 20);
+        assert_eq!(crossings(&mut simulation), 0, "{backend}");
         assert!(state.positions.iter().all(|position| position.length() < 0.3), "{backend}");
         assert_mentions(&simulation.effort().warnings().concat(), &["crossed"]);
     }
@@ -335,13 +403,17 @@ fn layers_that_a_collider_pinches_come_free() {
     for backend in FAST {
         let mut simulation = start(&scene, backend);
         for frame in 0..=20_i32 {
-            let height = 0.1995 + 0.0015 * f64::from(((frame - 10).abs() - 3).max(0));
+            let height = 0.196 + 0.002 * f64::from(((frame - 10).abs() - 3).max(0));
             simulation.move_collider(1, [0.0, height, 0.0], DQuat::IDENTITY).unwrap();
             simulation.step().unwrap();
         }
-        let state = step_frames(&mut simulation, 30);
+        assert!(simulation.effort().shortened_rounds > 0, "{backend}: nothing was pinched");
+        step_frames(&mut simulation, 15);
+        let (pinched, state) = (simulation.effort(), step_frames(&mut simulation, 10));
         assert_eq!(crossings(&mut simulation), 0, "{backend}");
-        assert!(state.velocities.iter().all(|velocity| velocity.length() < 0.05), "{backend}");
+        assert_eq!(simulation.effort().mended_rounds, pinched.mended_rounds, "{backend}: it is still stuck");
+        let astray = state.positions.iter().find(|position| !(0.0..0.03).contains(&position.y));
+        assert_eq!(astray, None, "{backend}");
     }
 }
 
@@ -354,7 +426,7 @@ fn runs_repeat_at_any_thread_count_and_however_a_frame_is_cut() {
     let scene = settling((0..3).map(layer), [Collider::sphere(0.2)]);
     let threads = |count: usize| {
         let mut options = Options::from(Backend::Cpu);
-        options.threads = Some(count.try_into().unwrap());
+        options.threads = Some(count);
         Simulation::with_options(&scene, options).unwrap()
     };
     for [mut whole, mut cut] in [[threads(1), threads(3)], [Backend::Gpu; 2].map(|backend| start(&scene, backend))] {

@@ -99,11 +99,11 @@ fn commit(member: u32) {
         ledger.is_suspect = is_tangled | is_overfull;
         atomicOr(&ledger.is_due, u32(doubt > 0.0));
         atomicStore(&ledger.contacts, 0u);
-        count_up(4, 1u);
-        count_up(5, ledger.is_mended);
-        count_up(6, u32(doubt > 0.0));
-        count_up(7, is_tangled);
-        count_up(8, is_overfull);
+        count_up(EFFORT_ROUNDS, 1u);
+        count_up(EFFORT_MENDED_ROUNDS, ledger.is_mended);
+        count_up(EFFORT_SHORTENED_ROUNDS, u32(doubt > 0.0));
+        count_up(EFFORT_TANGLED_ROUNDS, is_tangled);
+        count_up(EFFORT_OVERFULL_ROUNDS, is_overfull);
     }
 }
 

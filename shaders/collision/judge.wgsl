@@ -9,7 +9,7 @@ fn judge_pair(index: u32) {
         return;
     }
     let starts = starts_of(members);
-    let first = gap_of(starts, is_edges);
+    let first = proved_gap(starts, is_edges);
     pairs[index].clearance = first.distance;
     if first.distance <= grain_of(members) {
         atomicStore(&ledger.has_lost_track, 1u);

@@ -86,9 +86,9 @@ fn spread(members: vec4u, tally: u32, vector: vec3f, shares: vec4f) {
 
 fn burden(members: vec4u, weights: vec4f) {
     // At least a step of the fixed point, which marks the member.
-    let parts = max(abs(weights), vec4f(1.0 / UNIT));
-    add_number(members.x, BURDEN, parts.x);
-    add_number(members.y, BURDEN, parts.y);
-    add_number(members.z, BURDEN, parts.z);
-    add_number(members.w, BURDEN, parts.w);
+    let steps = max(ceil(abs(weights) * BURDEN_UNIT), vec4f(1.0));
+    add_steps(members.x, BURDEN, steps.x);
+    add_steps(members.y, BURDEN, steps.y);
+    add_steps(members.z, BURDEN, steps.z);
+    add_steps(members.w, BURDEN, steps.w);
 }

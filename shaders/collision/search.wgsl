@@ -85,7 +85,7 @@ fn consider(members: vec4u, is_edges: bool, meeting: Meeting) {
     var thickness = meeting.thickness;
     if meeting.is_one_cloth && room <= thickness {
         let rests = mat4x3f(nodes[members.x].rest, nodes[members.y].rest, nodes[members.z].rest, nodes[members.w].rest);
-        thickness = kept_thickness(rests, is_edges, thickness);
+        thickness = thickness_at_rest(rests, is_edges, thickness, layer_of(members.x).spacing);
     }
     if room <= thickness {
         let index = atomicAdd(&ledger.pairs, 1u);

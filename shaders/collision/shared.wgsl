@@ -77,6 +77,8 @@ const TANGLED = 7u;
 const CHAIN = 8u;
 // The fixed point: steps of 2.4e-7, up to 512.
 const UNIT = 4194304.0;
+// A vertex of coarse cloth may carry all of a fine one: steps of 6e-5, up to 131,072.
+const BURDEN_UNIT = 16384.0;
 
 @group(0) @binding(0) var<uniform> substep: Substep;
 @group(0) @binding(1) var<uniform> turn: Round;
@@ -109,21 +111,22 @@ fn clear(member: u32, first: u32, end: u32) {
 }
 
 fn burden_of(member: u32) -> f32 {
-    return f32(word(member, BURDEN)) / UNIT;
+    return f32(word(member, BURDEN)) / BURDEN_UNIT;
 }
 
 fn vector_of(member: u32, tally: u32) -> vec3f {
     return vec3f(vec3i(word(member, tally), word(member, tally + 1u), word(member, tally + 2u))) / UNIT;
 }
 
-fn add_number(member: u32, tally: u32, value: f32) {
-    atomicAdd(&ledger.tallies[TALLIES * member + tally], i32(round(value * UNIT)));
+fn add_steps(member: u32, tally: u32, steps: f32) {
+    atomicAdd(&ledger.tallies[TALLIES * member + tally], i32(steps));
 }
 
 fn add_vector(member: u32, tally: u32, vector: vec3f) {
-    add_number(member, tally, vector.x);
-    add_number(member, tally + 1u, vector.y);
-    add_number(member, tally + 2u, vector.z);
+    let steps = round(vector * UNIT);
+    add_steps(member, tally, steps.x);
+    add_steps(member, tally + 1u, steps.y);
+    add_steps(member, tally + 2u, steps.z);
 }
 
 // In m.

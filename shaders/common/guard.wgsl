@@ -8,7 +8,28 @@ struct Verdict {
     depth: f32,
 }
 
-// `first` is the gap at the `starts`.
+// What is left of a `vector` across an `axis`, which counts only if its square is well above `least`.
+fn across_axis(vector: vec3f, axis: vec3f, least: f32) -> vec3f {
+    return vector - axis * (dot(vector, axis) / (guarded_square(axis) + least));
+}
+
+// Its distance is what its plane proves. In f32 the normal of a narrow gap is tilted by enough for
+// the far corners to cut that plane, so it is squared to the sides along which the closest points lie.
+fn proved_gap(points: mat4x3f, is_edges: bool) -> Gap {
+    let gap = gap_of(points, is_edges);
+    let has_part = gap.weights != vec4f(0.0);
+    var first = select(vec3f(0.0), points[1] - points[0], has_part.x && has_part.y);
+    if !is_edges {
+        first = select(vec3f(0.0), select(points[3], points[2], has_part.z) - points[1], has_part.y && any(has_part.zw));
+    }
+    let second = select(vec3f(0.0), points[3] - points[2], has_part.z && has_part.w);
+    let levelled = across_axis(gap.normal, across_axis(second, first, 0.0), 1e-10 * dot(second, second));
+    let squared = across_axis(levelled, first, 0.0);
+    let normal = squared * inverseSqrt(guarded_square(squared));
+    return Gap(gap.weights, normal, least_of(heights_of(points, is_edges, normal)));
+}
+
+// `first` is the proved gap at the `starts`.
 fn judge_motion(starts: mat4x3f, moves: mat4x3f, is_edges: bool, first: Gap, thickness: f32) -> Verdict {
     let least = max(min(SQUEEZED_SHARE * thickness, first.distance) / 2.0, min(LAST_SHARE * thickness, LAST_SHRINKING * first.distance));
     let nearest = min(2.0 * least, (least + first.distance) / 2.0);
@@ -26,7 +47,7 @@ fn judge_motion(starts: mat4x3f, moves: mat4x3f, is_edges: bool, first: Gap, thi
             break;
         }
         time += least_of(select(room / max(falls, vec4f(TINY)), vec4f(1.0), is_free));
-        gap = gap_of(starts + moves * time, is_edges);
+        gap = proved_gap(starts + moves * time, is_edges);
     }
     let ends = starts + moves;
     if time >= 1.0 && least_of(heights_of(ends, is_edges, gap.normal)) < SQUEEZED_SHARE * thickness {

@@ -32,9 +32,12 @@ fn gap_of(points: mat4x3f, is_edges: bool) -> Gap {
     return Gap(weights, offset / distance, distance);
 }
 
-// Of a pair of one cloth, from its places at rest.
-fn kept_thickness(rests: mat4x3f, is_edges: bool, thickness: f32) -> f32 {
-    return min(thickness, REST_SHARE * gap_of(rests, is_edges).distance);
+// What a pair of one cloth keeps of the `thickness`, from its places at rest. Lengths are in m.
+fn thickness_at_rest(rests: mat4x3f, is_edges: bool, thickness: f32, spacing: f32) -> f32 {
+    let gap = gap_of(rests, is_edges);
+    let across = select(cross(rests[2] - rests[1], rests[3] - rests[1]), cross(rests[1] - rests[0], rests[3] - rests[2]), is_edges);
+    let is_facing = abs(dot(gap.normal, across)) > FACING_COSINE * length(across) && !(is_edges && are_parallel(rests, thickness));
+    return min(thickness, max(REST_SHARE * gap.distance, select(0.0, THINNEST_SHARE * spacing, is_facing)));
 }
 
 // From each vertex of the second part to each of the first.

@@ -28,8 +28,8 @@ fn find_touch(points: mat4x3f, moves: mat4x3f, is_edges: bool, now: Gap, thickne
     }
     let room = dot(gap.normal, weighted(points, gap.weights)) - kept;
     let squeeze = max(1.0 - kept / thickness, 0.0);
-    let share = RECOVERY + max(squeeze - CRUSHING_SQUEEZE, 0.0);
-    let recovery = min(share * (thickness - kept) / seconds, MAX_RECOVERY_SPEED);
+    let rate = RECOVERY_RATE + max(squeeze - CRUSHING_SQUEEZE, 0.0) / seconds;
+    let recovery = min(rate * (thickness - kept), MAX_RECOVERY_SPEED);
     return Touch(gap.weights, gap.normal, recovery - room / seconds, squeeze);
 }
 

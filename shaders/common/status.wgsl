@@ -42,7 +42,17 @@ struct Status {
     controls: array<Control>,
 }
 
-// Adds to a field of src/effort.rs, counted from 0.
+// The fields of src/effort.rs, in their order.
+const EFFORT_STEPS = 0;
+const EFFORT_REJECTED_STEPS = 1;
+const EFFORT_ITERATIONS = 2;
+const EFFORT_SHORTFALLS = 3;
+const EFFORT_ROUNDS = 4;
+const EFFORT_MENDED_ROUNDS = 5;
+const EFFORT_SHORTENED_ROUNDS = 6;
+const EFFORT_TANGLED_ROUNDS = 7;
+const EFFORT_OVERFULL_ROUNDS = 8;
+
 fn count_up(field: i32, amount: u32) {
     if amount > 0u && atomicAdd(&status.effort[2 * field], amount) > ~amount {
         atomicAdd(&status.effort[2 * field + 1], 1u);

@@ -4,10 +4,14 @@ use glam::{DVec3, Vec3};
 
 use super::{ClothModel, Model};
 use crate::physics::collider::SLOP_SHARE;
+use crate::physics::pair::THINNEST_SHARE;
 
-/// Even cloth of no thickness keeps this share of its spacing, and this many grains, off itself.
-const THINNEST_SHARE: f64 = 0.01;
+/// Even cloth of no thickness keeps this many grains off itself.
 const THINNEST_GRAINS: f64 = 100.0;
+/// Cloth that is thicker than this many spacings has hundreds of pairs for each vertex.
+const COSTLY_SPACINGS: f64 = 3.0;
+/// Frames are in f32, whose step should stay under this share of the thickness.
+const ROUNDED_SHARE: f64 = 0.2;
 
 /// What is the same for all members of one cloth. Lengths are in m.
 pub struct Layer {
@@ -43,6 +47,7 @@ pub struct Member {
 }
 
 pub struct Members {
+    /// The finest first. A face lists only later ones, so a coarse one need not list thousands.
     pub layers: Vec<Layer>,
     pub members: Vec<Member>,
     /// Every aligned run of a power of two is compact, so they are the leaves of a tree with no pointers.
@@ -55,7 +60,10 @@ impl Members {
     /// The model must have a cloth that collides with itself.
     pub fn new(model: &Model) -> Self {
         let mut all = Self { layers: Vec::new(), members: Vec::new(), faces: Vec::new(), middle: 0 };
-        for (index, cloth) in model.cloths().iter().enumerate().filter(|(_, cloth)| cloth.self_collision) {
+        let colliding = model.cloths().iter().enumerate().filter(|(_, cloth)| cloth.self_collision);
+        let mut colliding: Vec<_> = colliding.map(|(index, cloth)| (cloth.spacing(), index, cloth)).collect();
+        colliding.sort_by(|first, second| first.0.total_cmp(&second.0));
+        for (_, index, cloth) in colliding {
             all.add(model, index, cloth);
         }
         let first = &model.cloths()[all.layers[0].cloth];
@@ -142,6 +150,22 @@ impl ClothModel {
     /// How far it rests off itself under self-collision, in m: its thickness, unless that is too thin to keep.
     pub fn kept_thickness(&self) -> f64 {
         (2.0 * self.margin).max(THINNEST_SHARE * self.spacing()).max(THINNEST_GRAINS * self.grain())
+    }
+
+    /// Of a cloth that collides with itself.
+    pub(super) fn collision_warnings(&self) -> impl Iterator<Item = String> {
+        let (name, thickness) = (self.name(), self.kept_thickness());
+        let (cells, distance) = (thickness / self.spacing(), self.initial_position(self.middle_vertex()).length());
+        let is_rounded = distance * f64::from(f32::EPSILON) > ROUNDED_SHARE * thickness;
+        let warnings = [
+            (cells > COSTLY_SPACINGS).then(|| {
+                format!("{name} is {cells:.0} times as thick as its rows are apart, which makes self-collision very slow; use fewer particles")
+            }),
+            is_rounded.then(|| {
+                format!("{name} is {distance:.0} m from the origin, where rounding its frames to f32 can make layers cross; move the scene")
+            }),
+        ];
+        warnings.into_iter().flatten()
     }
 
     /// In its own axes, in m.

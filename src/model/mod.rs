@@ -74,6 +74,7 @@ impl Model {
                 let problem = format!("it is on for {colliding} particles; use at most {MAX_COLLIDING_PARTICLES}");
                 return Err(scene.invalid(&format!("cloth.{index}.self_collision"), problem));
             }
+            warnings.extend(cloth.collision_warnings());
         }
         let mut solids = Vec::new();
         for (index, collider) in scene.colliders.iter().enumerate() {

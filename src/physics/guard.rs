@@ -12,10 +12,10 @@ pub const MAX_ADVANCES: u32 = 24;
 /// Shares of the thickness: a pair that comes closer than the first is pushed back to the second.
 pub const SQUEEZED_SHARE: f64 = 0.2;
 pub const MENDED_SHARE: f64 = 0.35;
-/// A round may halve a distance. Under this share of the thickness it only takes off a twentieth, so
+/// A round may halve a distance. Under this share of the thickness it only takes off a tenth, so
 /// it takes a long pinch to bring a pair so close that it is let go.
 pub const LAST_SHARE: f64 = 0.03;
-pub const LAST_SHRINKING: f64 = 0.95;
+pub const LAST_SHRINKING: f64 = 0.9;
 /// Colliders keep this share of their margin against a mend, to leave room for pinched layers.
 pub const YIELDED_MARGIN: f64 = 0.25;
 /// Passes of mending before the pairs are searched again, and as many after.
@@ -32,7 +32,14 @@ pub struct Verdict {
     pub depth: f64,
 }
 
-/// `first` is the gap at the `starts`.
+/// Its distance is what its plane proves. A start that overstated it could never be left.
+#[inline]
+pub fn proved_gap(points: Four) -> Gap {
+    let gap = points.gap();
+    Gap { distance: points.heights(gap.normal).min_element(), ..gap }
+}
+
+/// `first` is the proved gap at the `starts`.
 #[inline]
 pub fn judge_motion(starts: Four, moves: Four, first: Gap, thickness: f64) -> Verdict {
     let least = (SQUEEZED_SHARE * thickness / 2.0).min(first.distance / 2.0);
@@ -51,7 +58,7 @@ pub fn judge_motion(starts: Four, moves: Four, first: Gap, thickness: f64) -> Ve
             break;
         }
         time += DVec4::select(is_free, DVec4::ONE, room / falls).min_element();
-        gap = starts.advanced(moves, time).gap();
+        gap = proved_gap(starts.advanced(moves, time));
     }
     let ends = starts.advanced(moves, 1.0);
     if time >= 1.0 && ends.heights(gap.normal).min_element() < SQUEEZED_SHARE * thickness {

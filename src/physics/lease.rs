@@ -20,7 +20,7 @@ pub const STRAY_SHARE: f64 = 0.4;
 /// That half, with room for rounding.
 pub const TETHER_SHARE: f64 = 0.501;
 /// A triangle that sweeps over more than this many spacings, or that is near more than this many
-/// others, belongs to a blow-up. Searching all of it would take for ever.
+/// later ones, belongs to a blow-up. Searching all of it would take for ever.
 pub const MAX_SWEEP: f64 = 256.0;
 pub const MAX_NEIGHBOURS: u32 = 1024;
 

@@ -8,6 +8,10 @@ use super::real::TINY;
 /// Parts of one cloth keep at most this share of the distance that they have at rest. So neighbours
 /// never push each other, however thick the cloth is.
 pub const REST_SHARE: f64 = 0.4;
+/// Even cloth of no thickness keeps this share of its spacing off itself. So do parts that rest face
+/// to face, within this cosine, like a lining: neighbours do not, and less would stall the guard.
+pub const THINNEST_SHARE: f64 = 0.01;
+pub const FACING_COSINE: f64 = 0.7;
 
 /// A vector for each of a pair's vertices: the vertex and then the triangle, or one edge after the other.
 #[derive(Clone, Copy)]
@@ -45,10 +49,14 @@ impl Four {
         Self::of([0, 1, 2, 3], self.is_edges, |index| self.vectors[index] + moves.vectors[index] * share)
     }
 
-    /// Of a pair of one cloth, from its places at rest.
+    /// What a pair of one cloth keeps of the `thickness`, from its places at rest. Lengths are in m.
     #[inline(always)]
-    pub fn kept_thickness(self, thickness: f64) -> f64 {
-        thickness.min(REST_SHARE * self.gap().distance)
+    pub fn thickness_at_rest(self, thickness: f64, spacing: f64) -> f64 {
+        let (gap, [a, b, c, d]) = (self.gap(), self.vectors);
+        let across = if self.is_edges { (b - a).cross(d - c) } else { (c - b).cross(d - b) };
+        let is_facing = gap.normal.dot(across).abs() > FACING_COSINE * across.length()
+            && !(self.is_edges && self.are_parallel(thickness));
+        thickness.min((REST_SHARE * gap.distance).max(if is_facing { THINNEST_SHARE * spacing } else { 0.0 }))
     }
 
     #[inline(always)]

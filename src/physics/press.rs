@@ -17,10 +17,10 @@ pub const PRESSES: u32 = 3;
 pub const NEAR_THICKNESSES: f64 = 1.1;
 /// A pair that moves less than this share of its thickness in a round meets where it is.
 pub const STILL_SHARE: f64 = 0.05;
-/// A round undoes this share of an overlap. It is small because holds learn from it: with ten times
-/// as much, a pile that has landed jumps up again, for ever.
-pub const RECOVERY: f64 = 0.005;
-/// Any squeeze past this is added to that share, but the parts leave at no more than this speed (m/s).
+/// How fast an overlap is undone, in 1/s. Holds learn from it, which feeds slow swaying at up to a
+/// fifth of this rate. With much more than drag takes away, piles never rest.
+pub const RECOVERY_RATE: f64 = 2.5;
+/// A round also undoes as much of it as the squeeze is past this, but at no more than this speed (m/s).
 pub const CRUSHING_SQUEEZE: f64 = 0.6;
 pub const MAX_RECOVERY_SPEED: f64 = 0.5;
 /// A hold is a spring, which takes this share of the last round's motion out of the next. A spring
@@ -68,8 +68,8 @@ pub fn find_touch(points: Four, moves: Four, thickness: f64, is_held: bool, seco
     }
     let room = gap.normal.dot(weighted(points.vectors, gap.weights)) - kept;
     let squeeze = (1.0 - kept / thickness).max(0.0);
-    let share = RECOVERY + (squeeze - CRUSHING_SQUEEZE).max(0.0);
-    let recovery = (share * (thickness - kept) / seconds).min(MAX_RECOVERY_SPEED);
+    let rate = RECOVERY_RATE + (squeeze - CRUSHING_SQUEEZE).max(0.0) / seconds;
+    let recovery = (rate * (thickness - kept)).min(MAX_RECOVERY_SPEED);
     (now.distance, Some(Touch { weights: gap.weights, normal: gap.normal, speed: recovery - room / seconds, squeeze }))
 }
 

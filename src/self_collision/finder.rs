@@ -135,7 +135,7 @@ impl Finder<'_> {
         let (room, mut thickness) = (f64::from(leads.min_element()) - meeting.margin, meeting.thickness);
         if meeting.is_one_cloth && room <= thickness {
             let rest = Four::of(members, is_edges, |member| self.members.members[member].rest.as_dvec3());
-            thickness = rest.kept_thickness(thickness);
+            thickness = rest.thickness_at_rest(thickness, self.members.layer(members[0]).spacing);
         }
         if room <= thickness {
             let (key, clearance) = (meeting.key | feature as u64, leads.x.into());

@@ -8,7 +8,7 @@ use glam::{DVec3, DVec4};
 use super::{Crew, Pair, Part, SelfCollision, clip};
 use crate::Effort;
 use crate::engine::{HostEngine, Span};
-use crate::physics::guard::{MENDS, SQUEEZED_SHARE, judge_motion, mend_shares};
+use crate::physics::guard::{MENDS, SQUEEZED_SHARE, judge_motion, mend_shares, proved_gap};
 use crate::physics::lease::{STRAY_SHARE, TETHER_SHARE, tethered};
 
 /// Of one part.
@@ -54,7 +54,7 @@ impl SelfCollision {
 
         let doubt = self.parts.iter().map(|part| part.judged.doubt).fold(0.0, f64::max);
         for member in (0..self.positions.len()).filter(|_| is_mended) {
-            let is_moved = std::mem::take(&mut self.nodes[member].travel) != DVec3::ZERO;
+            let is_moved = std::mem::take(&mut self.nodes[member].is_mended);
             if doubt > 0.0 {
                 self.moves[member] *= 1.0 - doubt;
                 self.positions[member] = self.starts[member] + self.moves[member];
@@ -99,7 +99,7 @@ impl SelfCollision {
                 continue;
             }
             let starts = pair.of(&self.starts);
-            let first = starts.gap();
+            let first = proved_gap(starts);
             pair.clearance = first.distance;
             if first.distance <= self.grain(pair) {
                 judged.has_lost_track = true;
@@ -154,8 +154,7 @@ impl SelfCollision {
                 continue;
             }
             self.search.is_due |= !is_tethered && mended.distance(centre) > STRAY_SHARE * margin;
-            (self.positions[member], self.moves[member], node.travel) =
-                (mended, mended - self.starts[member], DVec3::ONE);
+            (self.positions[member], self.moves[member], node.is_mended) = (mended, mended - self.starts[member], true);
         }
     }
 }

@@ -29,6 +29,8 @@ const FACES_A_PART: usize = 64;
 
 pub struct SelfCollision {
     members: Members,
+    /// For each cloth of the model.
+    first_members: Vec<Option<u32>>,
     /// For each member: the state now and when the round began, and the way between the two.
     positions: Vec<DVec3>,
     velocities: Vec<DVec3>,
@@ -62,6 +64,7 @@ struct Node {
     first_travel: DVec3,
     /// Over the next round, in m/s.
     hold: DVec3,
+    is_mended: bool,
 }
 
 #[derive(Default)]
@@ -103,7 +106,10 @@ impl SelfCollision {
         let members = Members::new(model);
         let (count, vectors) = (members.members.len(), vec![DVec3::ZERO; members.members.len()]);
         let part = |first_face| Part { first_face, ..Part::default() };
+        let mut first_members = vec![None; model.cloths().len()];
+        members.layers.iter().for_each(|layer| first_members[layer.cloth] = Some(layer.first));
         Some(Self {
+            first_members,
             positions: vectors.clone(),
             velocities: vectors.clone(),
             starts: vectors.clone(),
@@ -138,9 +144,9 @@ impl SelfCollision {
         (self.is_open, self.is_stale) = (false, true);
         self.is_fresh |= edits.break_with_the_past();
         for (&vertex, &load) in &edits.loads {
-            let (layers, cloth) = (&self.members.layers, model.cloth_index(vertex));
-            if let Ok(layer) = layers.binary_search_by_key(&cloth, |layer| layer.cloth) {
-                let member = layers[layer].first + vertex - model.cloths()[cloth].vertices().start;
+            let cloth = model.cloth_index(vertex);
+            if let Some(first) = self.first_members[cloth] {
+                let member = first + vertex - model.cloths()[cloth].vertices().start;
                 self.loads[member as usize] = (load, false);
             }
         }
