@@ -97,9 +97,17 @@ fn long_cells_lower_the_shear_and_say_so() {
 #[test]
 fn built_in_scenes_run_without_warnings() {
     for built_in in BuiltIn::ALL {
-        let mut simulation = start(&Scene::open(built_in.name()).unwrap(), muslin::Backend::Cpu);
+        let (mut scene, mut options) =
+            (Scene::open(built_in.name()).unwrap(), muslin::Options::from(muslin::Backend::Cpu));
+        options.threads = Some(1);
+        let mut simulation = muslin::Simulation::with_options(&scene, options).unwrap();
         assert_eq!(simulation.model().warnings(), [""; 0], "{}", built_in.name());
-        let state = step_seconds(&mut simulation, 1.0);
+        step_seconds(&mut simulation, 0.3);
+        assert_eq!(simulation.effort().warnings(), [""; 0], "{}", built_in.name());
+        // Past the first impacts, self-collision would take most of the time of all tests.
+        scene.cloths.iter_mut().for_each(|cloth| cloth.self_collision = false);
+        simulation.reconfigure(&scene).unwrap();
+        let state = step_seconds(&mut simulation, 0.7);
         let measured = muslin::Measurements::new(simulation.model(), &state).unwrap();
         assert!(measured.max_penetration == 0.0 && measured.mean_strain < 0.01, "{}: {measured:?}", built_in.name());
     }

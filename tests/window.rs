@@ -160,7 +160,7 @@ fn keys_pause_step_reset_and_choose_scenes() {
     window.xdotool(&format!("windowsize {} 1 1", window.id));
     window.xdotool("key 3");
     window.wait_for_title("flag, paused at frame 0");
-    window.xdotool(&format!("windowsize {} {WIDTH} {HEIGHT} key 8", window.id));
+    window.xdotool(&format!("windowsize {} {WIDTH} {HEIGHT} key 0", window.id));
     window.wait_for_cloth("is back", |[x, _]| x.abs_diff(400) < 5);
 
     // The first entry of the panel's list of scenes.

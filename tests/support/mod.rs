@@ -3,7 +3,7 @@
 #[cfg(feature = "cli")]
 pub mod command;
 
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 use muslin::glam::{DVec3, Vec3};
 use muslin::scene::{Cloth, Integrator, Material, Mesh};
@@ -21,10 +21,25 @@ pub const STABLE: [Integrator; 6] = [
     Integrator::Bdf2,
 ];
 
-/// One device for all tests, so that each kernel is compiled once.
+/// Devices that no test has at the moment.
+static IDLE: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+
+struct Loan(&'static Gpu);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        IDLE.lock().unwrap().push(self.0);
+    }
+}
+
+/// A test has its device to itself, so none waits for another's work, and then hands it on with its kernels compiled.
 pub fn gpu() -> &'static Gpu {
-    static GPU: OnceLock<Gpu> = OnceLock::new();
-    GPU.get_or_init(|| Gpu::open("").expect("the GPU tests need an adapter; scripts/test installs a software one"))
+    thread_local!(static LOAN: Loan = {
+        let idle = IDLE.lock().unwrap().pop();
+        let open = || Gpu::open("").expect("the GPU tests need an adapter; scripts/test installs a software one");
+        Loan(idle.unwrap_or_else(|| Box::leak(Box::new(open()))))
+    });
+    LOAN.with(|loan| loan.0)
 }
 
 pub fn start(scene: &Scene, backend: Backend) -> Simulation {

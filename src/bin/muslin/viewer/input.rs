@@ -1,6 +1,7 @@
 //! What keys and the mouse do.
 
 use muslin::glam::DVec2;
+use muslin::scene::BuiltIn;
 use winit::event::{MouseButton, MouseScrollDelta};
 use winit::keyboard::{Key, NamedKey};
 
@@ -17,7 +18,7 @@ pub const HELP: [(&str, &str); 11] = [
     ("N", "next frame"),
     ("R, C", "reset the scene, the camera"),
     ("I", "next integrator"),
-    ("1 to 9", "choose a scene"),
+    ("1 to 9, 0", "a built-in scene, your own"),
     ("H", "hide this panel"),
     ("Q", "quit"),
 ];
@@ -41,6 +42,7 @@ pub fn command(key: &Key) -> Option<Command> {
             "c" => Action::ResetCamera,
             "h" => return Some(Command::TogglePanel),
             "q" => return Some(Command::Quit),
+            "0" => Action::Open(BuiltIn::ALL.len()),
             other => Action::Open(other.parse::<usize>().ok()?.checked_sub(1)?),
         },
         _ => return None,
