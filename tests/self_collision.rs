@@ -411,7 +411,7 @@ fn layers_that_a_collider_pinches_come_free() {
         step_frames(&mut simulation, 15);
         let (pinched, state) = (simulation.effort(), step_frames(&mut simulation, 10));
         assert_eq!(crossings(&mut simulation), 0, "{backend}");
-        assert_eq!(simulation.effort().mended_rounds, pinched.mended_rounds, "{backend}: it is still stuck");
+        assert_eq!(simulation.effort().shortened_rounds, pinched.shortened_rounds, "{backend}: it is still stuck");
         let astray = state.positions.iter().find(|position| !(0.0..0.03).contains(&position.y));
         assert_eq!(astray, None, "{backend}");
     }
