@@ -185,9 +185,9 @@ fn hold_particle(place: vec2i) {
         }
         return;
     }
-    constrain(&equation, guess, hold, history, site, memory);
-    let moved = select(solved, vec3f(0.0), is_first || is_pinned(site.load));
-    let velocity = select(velocity_for(moved, history, memory), vec3f(0.0), is_pinned(site.load));
+    constrain(&equation, guess, hold, history, memory);
+    let moved = select(solved, vec3f(0.0), is_first);
+    let velocity = velocity_for(moved, history, memory);
     store(POINT, vertex, start.position + moved * substep.seconds);
     store(DIRECTION, vertex, velocity);
     store(PUSH, vertex, equation.velocity - velocity);

@@ -41,7 +41,7 @@ fn corner_at(place: vec2i, is_expected: bool) -> Corner {
         // It may lie in another tile, and without loads their buffer is one of zeros.
         let mobility = mobility_of(site_with(place, loads[min(vertex, arrayLength(&loads) - 1u)]));
         let particle = load_state(vertex);
-        return Corner(particle.position, (particle.velocity + substep.fall) * f32(mobility > 0.0), mobility);
+        return Corner(particle.position, particle.velocity + substep.fall * f32(mobility > 0.0), mobility);
     }
     let start = scratch[plane(START, vertex)];
     return Corner(start.xyz, scratch[plane(TRAVEL, vertex)].xyz, start.w);
@@ -104,7 +104,7 @@ fn next_ridge(sweep: ptr<function, Sweep>) -> bool {
         }
         let obstacle = nearby_obstacle(sweep.slot, sweep.is_listed);
         let radius = sweep.reach + clearance_of(obstacle, sweep.outlook.nearness) + STRIDES * surface_speed(obstacle) * sweep.outlook.seconds;
-        search = Search(vec3f(0.0), (sweep.own.position - obstacle.collider.centre) * axes_of(obstacle), radius, 0u, false, false);
+        search = search_around(obstacle, sweep.own.position, radius);
         sweep.slot++;
         sweep.obstacle = obstacle;
         sweep.nodes = select(0u, obstacle.collider.ridge_nodes, obstacle.collider.radius < cloth.smooth_radius);

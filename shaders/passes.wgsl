@@ -170,11 +170,8 @@ fn nearby_obstacle(slot: u32, is_listed: bool) -> Obstacle {
 
 // The particle after a motion of `seconds`, unless it is pinned.
 fn collide(motion: Motion, site: Site, seconds: f32) -> Motion {
-    if is_pinned(site.load) {
-        return Motion(motion.position, vec3f(0.0), vec3f(0.0));
-    }
-    if !HAS_COLLIDERS {
-        return motion;
+    if !HAS_COLLIDERS || is_pinned(site.load) {
+        return obey_pin(motion, site.load);
     }
     let is_listed = may_use_list(motion);
     return meet_all(motion, nearby_count(is_listed), is_listed, seconds);

@@ -5,13 +5,46 @@ fn next_leaf(first_node: u32, nodes: u32, search: ptr<function, Search>, corners
     while search.cursor < nodes {
         let low = scratch[first_node + 2u * search.cursor];
         let high = scratch[first_node + 2u * search.cursor + 1u];
-        let offset = search.centre - clamp(search.centre, low.xyz, high.xyz);
-        let is_near = dot(offset, offset) <= search.radius * search.radius;
-        search.cursor = select(u32(low.w), search.cursor + 1u, is_near);
-        if is_near && search.cursor == u32(low.w) {
-            let first = first_node + 2u * nodes + 3u * u32(high.w);
-            *corners = mat3x3f(scratch[first].xyz, scratch[first + 1u].xyz, scratch[first + 2u].xyz);
+        if reaches_leaf(search, low.xyz, high.xyz, u32(low.w)) {
+            *corners = corners_at(first_node + 2u * nodes + 3u * u32(high.w));
             return true;
+        }
+    }
+    return false;
+}
+
+// Moves the search into a node or past it.
+fn reaches_leaf(search: ptr<function, Search>, low: vec3f, high: vec3f, skip: u32) -> bool {
+    let offset = search.centre - clamp(search.centre, low, high);
+    let is_near = dot(offset, offset) <= search.radius * search.radius;
+    search.cursor = select(skip, search.cursor + 1u, is_near);
+    return is_near && search.cursor == skip;
+}
+
+fn corners_at(first: u32) -> mat3x3f {
+    return mat3x3f(scratch[first].xyz, scratch[first + 1u].xyz, scratch[first + 2u].xyz);
+}
+
+// The same as `next_leaf` for a skin, with the facet's `drift` in its own axes. A closed part is not met from behind.
+fn next_moving_leaf(obstacle: Obstacle, search: ptr<function, Search>, corners: ptr<function, mat3x3f>, drift: ptr<function, vec3f>) -> bool {
+    let skin = obstacle.collider;
+    let shares = vec2f(obstacle.share, obstacle.share + obstacle.rate * search.seconds);
+    while search.cursor < skin.nodes {
+        let node = skin.first_node + 2u * search.cursor;
+        let low = scratch[node];
+        let high = scratch[node + 1u];
+        let low_way = scratch[node + skin.twin].xyz - low.xyz;
+        let high_way = scratch[node + skin.twin + 1u].xyz - high.xyz;
+        let lowest = low.xyz + min(low_way * shares.x, low_way * shares.y);
+        if reaches_leaf(search, lowest, high.xyz + max(high_way * shares.x, high_way * shares.y), u32(low.w)) {
+            let first = skin.first_node + 2u * skin.nodes + 3u * u32(high.w);
+            let ways = corners_at(first + skin.twin) - corners_at(first);
+            let facet = corners_at(first) + ways * obstacle.share;
+            if scratch[first].w == 0.0 || dot(search.start - facet[0], cross(facet[1] - facet[0], facet[2] - facet[0])) > 0.0 {
+                *corners = facet;
+                *drift = value_near(facet, ways * obstacle.rate, search.start);
+                return true;
+            }
         }
     }
     return false;
@@ -27,16 +60,24 @@ fn placed_facet(obstacle: Obstacle, corners: mat3x3f) -> mat3x3f {
 fn next_facet(obstacle: ptr<function, Obstacle>, search: ptr<function, Search>) -> bool {
     let collider = obstacle.collider;
     var corners: mat3x3f;
+    var drift = vec3f(0.0);
     while search.cursor < collider.nodes || (search.is_waiting && !search.is_second) {
         if search.cursor == collider.nodes {
             search.cursor = 0u;
             search.is_second = true;
         }
-        if next_leaf(collider.first_node, collider.nodes, search, &corners) {
-            let is_beside = !is_over(corners, search.end);
+        var is_found = false;
+        if HAS_SKINS && collider.twin != 0u {
+            is_found = next_moving_leaf(*obstacle, search, &corners, &drift);
+        } else {
+            is_found = next_leaf(collider.first_node, collider.nodes, search, &corners);
+        }
+        if is_found {
+            let is_beside = !is_over(corners, search.end - drift * search.seconds);
             search.is_waiting |= is_beside;
             if is_beside == search.is_second {
                 obstacle.facet = placed_facet(*obstacle, corners);
+                obstacle.drift = axes_of(*obstacle) * drift;
                 return true;
             }
         }
@@ -46,11 +87,11 @@ fn next_facet(obstacle: ptr<function, Obstacle>, search: ptr<function, Search>) 
 
 // If a motion leads through a mesh, the particle stays where it was on it, which is at `start`.
 fn forbid_crossing(motion: Motion, start: vec3f, obstacle: Obstacle, seconds: f32) -> Motion {
-    let carried = surface_velocity(obstacle, start);
     let travel = motion.travel + (motion.position - start) / seconds;
     var search = new_search(obstacle, Motion(start, travel, travel), seconds);
     var part = obstacle;
     while next_facet(&part, &search) {
+        let carried = velocity_of_target(part, start);
         if !is_missed(part, start, (travel - carried) * seconds) {
             return Motion(start, carried, carried);
         }

@@ -139,8 +139,9 @@ fn propose_column(index: i32) {
     let shares = line_shares(cloth, cursor + vec2i(index, 0));
     var change = substep.fall + column.forces[0] * (cloth.mobility / (shares.x * shares.y));
     var is_free = cursor.x + index < cloth.particles.x;
+    var load = vec4f(0.0);
     if HAS_LOADS && tile.is_loaded != 0u {
-        let load = loads[vertex_beside(vec2i(index, 0))];
+        load = loads[vertex_beside(vec2i(index, 0))];
         is_free &= !is_pinned(load);
         change = apply_load(change, load, particle, tile.origin, substep.seconds);
     }
@@ -152,10 +153,7 @@ fn propose_column(index: i32) {
     }
     change = linear_drag(change, airspeed, substep.drag_loss);
 
-    var motion = propose(particle, change);
-    if HAS_LOADS && !is_free {
-        motion = Motion(particle.position, vec3f(0.0), vec3f(0.0));
-    }
+    let motion = obey_pin(propose(particle, change), load);
     let is_listed = may_use_list(motion);
     let count = select(0u, nearby_count(is_listed), is_free);
     proposals[index] = Proposal(motion, count, is_listed);

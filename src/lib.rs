@@ -34,6 +34,7 @@ mod gpu;
 mod measure;
 mod mesh;
 mod model;
+mod movers;
 mod physics;
 mod reference;
 mod self_collision;

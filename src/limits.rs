@@ -12,6 +12,12 @@ pub const MAX_SIDE: u32 = 16_384;
 pub const MAX_CLOTHS: u32 = 16_384;
 /// Colliders in one scene.
 pub const MAX_COLLIDERS: u32 = 4096;
+/// Colliders in one scene that have a mass.
+pub const MAX_BODIES: u32 = 64;
+/// Particles that are near rigid bodies at one time on the `gpu` backend. Any more pass through them.
+pub const MAX_GRIPPED_PARTICLES: u32 = 1 << 18;
+/// Joints of one skin.
+pub const MAX_JOINTS: u32 = crate::mesh::MAX_JOINTS;
 /// Substeps in one frame.
 pub const MAX_SUBSTEPS: u32 = 100_000;
 /// Threads of the `cpu` backend.
@@ -20,6 +26,8 @@ pub const MAX_THREADS: usize = 1024;
 pub const MAX_COORDINATE: f64 = 1e6;
 /// Any component of a velocity that is given, in m/s.
 pub const MAX_SPEED: f64 = 1e4;
+/// Any component of an angular velocity that is given, in rad/s.
+pub const MAX_SPIN: f64 = 1e4;
 /// The size of a scene file or a list of pins, in bytes.
 pub const MAX_TEXT_BYTES: u64 = 16 << 20;
 /// The width or the height of a picture, in pixels.

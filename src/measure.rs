@@ -3,14 +3,14 @@
 use glam::DVec3;
 
 use crate::Result;
-use crate::model::{ClothModel, Model, Spring, collider_name};
+use crate::model::{Attachments, Cast, ClothModel, Model, Spring, collider_name};
 use crate::physics::Particle;
 use crate::physics::collider::{Obstacle, is_within_reach, nearest_surface};
 use crate::physics::triangle::{CORNERS, Triangle, weighted_span};
 use crate::scene::Scene;
-use crate::state::{ColliderState, State};
+use crate::state::State;
 
-/// Sums and extremes over all cloths. Energies are in J.
+/// Sums and extremes over all cloths and rigid bodies. Energies are in J.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Measurements {
@@ -39,9 +39,15 @@ impl Measurements {
         for cloth in model.cloths() {
             sums.add_energies(cloth, state, model.scene().world.gravity);
             edges += sums.add_strains(cloth, state);
-            sums.add_penetration(cloth, state, model.scene());
+            sums.add_penetration(cloth, state, model);
         }
-        sums.mean_strain /= edges;
+        for body in &model.cast().bodies {
+            let own = &state.colliders[body.collider];
+            let spin = own.orientation.inverse() * own.angular_velocity;
+            sums.kinetic_energy += (body.mass * own.velocity.length_squared() + spin.dot(body.inertia * spin)) / 2.0;
+            sums.potential_energy -= body.mass * model.scene().world.gravity.dot(own.position);
+        }
+        sums.mean_strain /= f64::max(edges, 1.0);
         Ok(sums)
     }
 
@@ -99,14 +105,15 @@ impl Measurements {
         edges
     }
 
-    fn add_penetration(&mut self, cloth: &ClothModel, state: &State, scene: &Scene) {
+    fn add_penetration(&mut self, cloth: &ClothModel, state: &State, model: &Model) {
         let middle = position(state, cloth.middle_vertex());
         let distances = cloth.vertices().map(|vertex| position(state, vertex).distance(middle));
         let radius = distances.fold(0.0, f64::max);
-        for (collider, collider_state) in scene.colliders.iter().zip(&state.colliders) {
+        for (collider, collider_state) in model.scene().colliders.iter().zip(&state.colliders) {
             let obstacle = Obstacle::new(collider, None, collider_state, cloth, DVec3::ZERO);
             if collider.mesh.is_none() && is_within_reach(&obstacle, middle, radius, 0.0) {
-                let depth = deepest(&obstacle, cloth, cloth.vertices(), |vertex| position(state, vertex));
+                let depth =
+                    deepest(&obstacle, cloth, model.attachments(), cloth.vertices(), |vertex| position(state, vertex));
                 self.max_penetration = self.max_penetration.max(depth);
             }
         }
@@ -136,18 +143,28 @@ fn for_each_triangle(
 fn deepest(
     obstacle: &Obstacle<f64>,
     cloth: &ClothModel,
+    attachments: &Attachments,
     vertices: impl Iterator<Item = u32>,
     position: impl Fn(u32) -> DVec3,
 ) -> f64 {
     vertices.fold(0.0, |deepest, vertex| {
         let depth = -nearest_surface::<f64>(obstacle, position(vertex).into()).distance;
-        let counts = depth > deepest && cloth.vertex_mass(vertex) > 0.0 && cloth.pins().binary_search(&vertex).is_err();
+        let is_held = || {
+            cloth.pins().binary_search(&vertex).is_ok()
+                || attachments.ties.binary_search_by_key(&vertex, |tie| tie.0).is_ok()
+        };
+        let counts = depth > deepest && cloth.vertex_mass(vertex) > 0.0 && !is_held();
         if counts { depth } else { deepest }
     })
 }
 
 /// A warning for each cloth that starts inside a collider.
-pub(crate) fn initial_overlaps(scene: &Scene, cloths: &[ClothModel]) -> Vec<String> {
+pub(crate) fn initial_overlaps(
+    scene: &Scene,
+    cloths: &[ClothModel],
+    cast: &Cast,
+    attachments: &Attachments,
+) -> Vec<String> {
     // Large grids are sampled, to keep checking a scene instant.
     const SAMPLES_A_SIDE: u32 = 128;
     let overlap = |cloth: &ClothModel| {
@@ -155,13 +172,13 @@ pub(crate) fn initial_overlaps(scene: &Scene, cloths: &[ClothModel]) -> Vec<Stri
         let lines = |count: u32| (0..count).step_by(count.div_ceil(most) as usize);
         let middle = cloth.initial_position(cloth.middle_vertex());
         scene.colliders.iter().enumerate().find_map(|(index, collider)| {
-            let obstacle = Obstacle::new(collider, None, &ColliderState::initial(collider), cloth, DVec3::ZERO);
+            let obstacle = Obstacle::new(collider, None, &cast.initial_state(scene, index), cloth, DVec3::ZERO);
             if collider.mesh.is_some() || !is_within_reach(&obstacle, middle, cloth.extent(), 0.0) {
                 return None;
             }
             let samples =
                 lines(cloth.rows).flat_map(|row| lines(cloth.columns).map(move |column| cloth.vertex(column, row)));
-            let depth = deepest(&obstacle, cloth, samples, |vertex| cloth.initial_position(vertex));
+            let depth = deepest(&obstacle, cloth, attachments, samples, |vertex| cloth.initial_position(vertex));
             (depth > obstacle.margin).then(|| {
                 format!(
                     "{} starts {depth:.4} m inside {} and will be pushed out, which may stretch it; \

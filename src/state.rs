@@ -1,8 +1,10 @@
 //! A copy of the simulation at one moment, on the host.
 
+use std::sync::Arc;
+
 use glam::{DQuat, DVec3, Vec3};
 
-use crate::model::Model;
+use crate::model::{Model, Pose};
 use crate::scene::{Collider, orientation};
 
 /// Positions, velocities and colliders at one moment, in world coordinates.
@@ -21,14 +23,22 @@ pub struct State {
     pub velocities: Vec<Vec3>,
     /// In the scene's order.
     pub colliders: Vec<ColliderState>,
+    /// For each collider, if it has a skin.
+    pub(crate) poses: Vec<Option<Arc<Pose>>>,
+    /// The indices of the colliders that have a mass.
+    pub(crate) bodies: Vec<usize>,
 }
 
 impl State {
-    /// A hash of the bits of all positions and velocities, to tell whether two runs agree.
+    /// A hash of the bits of all positions and velocities of cloth and rigid bodies, to tell whether two runs agree.
     pub fn hash(&self) -> u64 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         hasher.update(bytemuck::cast_slice(&self.positions));
         hasher.update(bytemuck::cast_slice(&self.velocities));
+        for body in self.bodies.iter().filter_map(|&index| self.colliders.get(index)) {
+            hasher.update(bytemuck::cast_slice(&[body.position, body.velocity, body.angular_velocity]));
+            hasher.update(bytemuck::bytes_of(&body.orientation));
+        }
         hasher.digest()
     }
 
@@ -77,6 +87,19 @@ impl ColliderState {
             velocity: collider.velocity,
             angular_velocity: collider.angular_velocity,
         }
+    }
+
+    pub(crate) fn still((position, orientation): (DVec3, DQuat)) -> Self {
+        Self { position, orientation, velocity: DVec3::ZERO, angular_velocity: DVec3::ZERO }
+    }
+
+    /// With the velocities that take it there in `seconds`, the shorter way round.
+    pub(crate) fn heading_for(self, (position, orientation): (DVec3, DQuat), seconds: f64) -> Self {
+        let turn =
+            if orientation == self.orientation { DQuat::IDENTITY } else { orientation * self.orientation.inverse() };
+        let (axis, sine) = (turn.xyz() * turn.w.signum(), turn.xyz().length());
+        let angular_velocity = axis.normalize_or_zero() * (2.0 * sine.atan2(turn.w.abs()) / seconds);
+        Self { velocity: (position - self.position) / seconds, angular_velocity, ..self }
     }
 
     pub(crate) fn is_moving(&self) -> bool {

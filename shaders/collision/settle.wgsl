@@ -14,7 +14,7 @@ fn is_mending() -> bool {
 
 fn nearby_obstacle(slot: u32, is_listed: bool) -> Obstacle {
     let elapsed = substep.elapsed + select(0.0, substep.seconds, is_mending());
-    let obstacle = new_obstacle(colliders[slot], elapsed, cloth, placements[layers[0].cloth].origin);
+    let obstacle = obstacle_at(slot, elapsed, cloth, placements[layers[0].cloth].origin);
     if is_mending() {
         return yielding_to_mends(obstacle);
     }

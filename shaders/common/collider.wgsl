@@ -9,6 +9,11 @@ struct Obstacle {
     slop: f32,
     // Of a mesh: the corners of the triangle that is being met.
     facet: mat3x3f,
+    // Of a skin: how that triangle moves on top of the collider, in m/s, the share of its way through
+    // the frame, and how fast that grows, in 1/s.
+    drift: vec3f,
+    share: f32,
+    rate: f32,
 }
 
 struct Surface {
@@ -31,7 +36,26 @@ fn new_obstacle(at_frame_start: Collider, elapsed: f32, cloth: Cloth, origin: ve
         }
     }
     let slop = SLOP_SHARE * (cloth.extent + collider.size);
-    return Obstacle(collider, max(cloth.margin, least_margin(collider, slop)), slop, mat3x3f());
+    return Obstacle(collider, max(cloth.margin, least_margin(collider, slop)), slop, mat3x3f(), vec3f(0.0), 0.0, 0.0);
+}
+
+// The row that holds a collider in this substep.
+fn row_at(index: u32) -> u32 {
+    if HAS_TRACKS && colliders[index].track != 0u {
+        return substep.first_moment + colliders[index].track - 1u;
+    }
+    return index;
+}
+
+// As it is `since` (s) after the start of the frame, within this substep.
+fn obstacle_at(index: u32, since: f32, cloth: Cloth, origin: vec3f) -> Obstacle {
+    let row = row_at(index);
+    var obstacle = new_obstacle(colliders[row], select(since, since - substep.elapsed, HAS_TRACKS && row != index), cloth, origin);
+    if HAS_SKINS {
+        obstacle.rate = 1.0 / substep.frame_seconds;
+        obstacle.share = since * obstacle.rate;
+    }
+    return obstacle;
 }
 
 fn least_margin(collider: Collider, slop: f32) -> f32 {
@@ -44,18 +68,22 @@ fn yielding_to_mends(obstacle: Obstacle) -> Obstacle {
     still.collider.velocity = vec3f(0.0);
     still.collider.angular_velocity = vec3f(0.0);
     still.collider.friction = 0.0;
+    still.rate = 0.0;
     still.margin = max(YIELDED_MARGIN * obstacle.margin, least_margin(obstacle.collider, obstacle.slop));
     return still;
 }
 
-// WGSL's sine may be off by 5e-4, so small turns, the usual ones, take the series.
 fn turned(vector: vec3f, turn: vec3f) -> vec3f {
+    return rotated(quaternion_of(turn), vector);
+}
+
+// WGSL's sine may be off by 5e-4, so small turns, the usual ones, take the series.
+fn quaternion_of(turn: vec3f) -> vec4f {
     let square = dot(turn, turn) / 4.0;
     let half_angle = sqrt(square + TINY);
     let series = vec2f(1.0) - square / vec2f(6.0, 2.0) * (1.0 - square / vec2f(20.0, 12.0) * (1.0 - square / vec2f(42.0, 30.0)));
     let parts = select(vec2f(sin(half_angle) / half_angle, cos(half_angle)), series, square < 0.25);
-    let quaternion = normalize(vec4f(turn * parts.x / 2.0, parts.y));
-    return vector + 2.0 * cross(quaternion.xyz, cross(quaternion.xyz, vector) + quaternion.w * vector);
+    return normalize(vec4f(turn * parts.x / 2.0, parts.y));
 }
 
 fn nearest_surface(obstacle: Obstacle, point: vec3f) -> Surface {

@@ -70,7 +70,7 @@ struct Approach {
 fn look_ahead(motion: Motion, obstacle: Obstacle, seconds: f32) -> Approach {
     var carried = vec3f(0.0);
     if HAS_MOVING_COLLIDERS {
-        carried = surface_velocity(obstacle, motion.position);
+        carried = velocity_of_target(obstacle, motion.position);
     }
     let travel = motion.travel - carried;
 
@@ -113,15 +113,4 @@ fn resolve_contact(motion: ptr<function, Motion>, correction: ptr<function, Corr
 // The speed (m/s) with which cloth leaves after an impact at `speed`.
 fn rebound(obstacle: Obstacle, speed: f32) -> f32 {
     return select(0.0, speed * obstacle.collider.restitution, speed > BOUNCE_SPEED);
-}
-
-fn across(vector: vec3f, normal: vec3f) -> vec3f {
-    return vector - normal * dot(vector, normal);
-}
-
-// The change of a relative `velocity` under a `push` (m/s) along the normal, with its friction.
-fn impulse(velocity: vec3f, normal: vec3f, push: f32, friction: f32) -> vec3f {
-    let slide = across(velocity, normal);
-    let stopped = min(friction * push * inverseSqrt(guarded_square(slide)), 1.0);
-    return normal * push - slide * stopped;
 }

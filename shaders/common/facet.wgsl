@@ -11,6 +11,13 @@ fn nearest_of_target(obstacle: Obstacle, point: vec3f) -> Surface {
     return nearest_surface(obstacle, point);
 }
 
+fn velocity_of_target(obstacle: Obstacle, point: vec3f) -> vec3f {
+    if HAS_SKINS {
+        return surface_velocity(obstacle, point) + obstacle.drift;
+    }
+    return surface_velocity(obstacle, point);
+}
+
 // The tangent plane to clip a `path` (m) from `start` against, and the start's height over it.
 fn first_plane(obstacle: Obstacle, start: vec3f, path: vec3f) -> Surface {
     if is_facet(obstacle) {
@@ -55,6 +62,16 @@ fn facet_surface(facet: mat3x3f, point: vec3f) -> Surface {
     return Surface(guarded_square(away) * inverse_length, away * inverse_length);
 }
 
+// What the corners' `values` come to at the point of the triangle that is nearest to `point`.
+fn value_near(facet: mat3x3f, values: mat3x3f, point: vec3f) -> vec3f {
+    let surface = facet_surface(facet, point);
+    let offset = point - surface.normal * surface.distance - facet[0];
+    let face = cross(facet[1] - facet[0], facet[2] - facet[0]);
+    let second = saturate(dot(cross(offset, facet[2] - facet[0]), face) / guarded_square(face));
+    let third = clamp(dot(cross(facet[1] - facet[0], offset), face) / guarded_square(face), 0.0, 1.0 - second);
+    return values[0] + (values[1] - values[0]) * second + (values[2] - values[0]) * third;
+}
+
 // From the nearest point of an edge.
 fn beside_edge(edge: vec3f, offset: vec3f) -> vec3f {
     return offset - edge * saturate(dot(offset, edge) / guarded_square(edge));
@@ -75,8 +92,9 @@ fn shorter(first: vec3f, second: vec3f) -> vec3f {
     return select(first, second, dot(second, second) < dot(first, first));
 }
 
-// In the obstacle's own axes: a motion's end, a ball around it, and the node that has been reached.
+// In the obstacle's own axes: a motion's start and end, a ball around it, and the node that has been reached.
 struct Search {
+    start: vec3f,
     end: vec3f,
     centre: vec3f,
     radius: f32,
@@ -84,6 +102,13 @@ struct Search {
     is_second: bool,
     // Whether a triangle was left for the second search.
     is_waiting: bool,
+    seconds: f32,
+}
+
+// In a tree that keeps its shape, around a `point` of the cloth.
+fn search_around(obstacle: Obstacle, point: vec3f, radius: f32) -> Search {
+    let centre = (point - obstacle.collider.centre) * axes_of(obstacle);
+    return Search(centre, centre, centre, radius, 0u, false, false, 0.0);
 }
 
 fn new_search(obstacle: Obstacle, motion: Motion, seconds: f32) -> Search {
@@ -92,5 +117,5 @@ fn new_search(obstacle: Obstacle, motion: Motion, seconds: f32) -> Search {
     let halfway = (motion.travel - surface_velocity(obstacle, motion.position)) * (seconds / 2.0);
     let centre = motion.position + halfway - collider.centre;
     let radius = length(halfway) + SEARCH_MARGINS * (obstacle.margin + obstacle.slop);
-    return Search((centre + halfway) * axes, centre * axes, radius, 0u, false, false);
+    return Search((centre - halfway) * axes, (centre + halfway) * axes, centre * axes, radius, 0u, false, false, seconds);
 }

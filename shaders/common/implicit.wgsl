@@ -27,7 +27,7 @@ struct Pulls {
 
 // Before any collider is met.
 fn expected_hold(start: Particle, velocity: vec3f, history: History, site: Site, memory: f32) -> Hold {
-    let motion = Motion(start.position, travel_of(velocity, history, memory), velocity);
+    let motion = obey_pin(Motion(start.position, travel_of(velocity, history, memory), velocity), site.load);
     return Hold(motion, vec4f(0.0, 0.0, 0.0, f32(!is_pinned(site.load))), vec3f(0.0), vec3f(0.0));
 }
 
@@ -43,9 +43,9 @@ fn support_of(equation: Equation, site: Site, memory: f32) -> vec3f {
 }
 
 // Starts from `guess` where the particle is free, and from what holds it elsewhere.
-fn constrain(equation: ptr<function, Equation>, guess: vec3f, hold: Hold, history: History, site: Site, memory: f32) {
+fn constrain(equation: ptr<function, Equation>, guess: vec3f, hold: Hold, history: History, memory: f32) {
     let jump = velocity_for(hold.motion.travel, history, memory) - guess;
-    equation.velocity = select(guess + (jump - project(hold.freedom, jump)), vec3f(0.0), is_pinned(site.load));
+    equation.velocity = guess + (jump - project(hold.freedom, jump));
     equation.friction = (hold.friction - hold.brake * (memory * dot(hold.brake, history.travel))) / (1.0 - memory);
     equation.freedom = hold.freedom;
     equation.brake = hold.brake;

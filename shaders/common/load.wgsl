@@ -1,8 +1,16 @@
-// What the user does to single vertices. A load's w is negative for a pin, zero for the
+// What the user does to single vertices. A load's w is negative for a pin with the velocity in xyz, zero for the
 // acceleration in xyz, else the largest acceleration (m/s²) of a grab towards the point in xyz.
 
 fn is_pinned(load: vec4f) -> bool {
     return load.w < 0.0;
+}
+
+// The same `motion`, or that of the pin if the load is one.
+fn obey_pin(motion: Motion, load: vec4f) -> Motion {
+    if is_pinned(load) {
+        return Motion(motion.position, load.xyz, load.xyz);
+    }
+    return motion;
 }
 
 // Adds a load's effect to a substep's `change` of velocity. `particle` is relative to `origin`.

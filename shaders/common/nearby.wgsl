@@ -15,5 +15,5 @@ fn listed_obstacle(slot: u32, is_listed: bool, since: f32) -> Obstacle {
     if is_listed {
         index = tiles[tile_index].nearby[slot];
     }
-    return new_obstacle(colliders[index], since, cloth, tile.origin);
+    return obstacle_at(index, since, cloth, tile.origin);
 }

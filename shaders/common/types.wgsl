@@ -11,6 +11,7 @@ struct Substep {
     drag_loss: f32,
     frame_seconds: f32,
     frame: u32,
+    // Those without a mass.
     colliders: u32,
     tiles: u32,
     // The rest is for the integrators that take several passes.
@@ -32,6 +33,17 @@ struct Substep {
     max_iterations: u32,
     // In the scratch buffer, after the tables of the meshes.
     first_plane: u32,
+    // The rest is for what moves. This substep's rows start here, among the colliders and among the carriers.
+    first_moment: u32,
+    first_carrier: u32,
+    carriers: u32,
+    leashes: u32,
+    bodies: u32,
+    // To the end of the frame, this one included.
+    substeps_left: u32,
+    regrips: u32,
+    // How long a list of the particles near rigid bodies is kept.
+    listed_seconds: f32,
 }
 
 // Pairs are (warp, weft). src/model/stencil.rs explains the spring constants.
@@ -99,7 +111,8 @@ struct Tile {
     nearby: array<u32, MAX_NEARBY>,
 }
 
-// At the start of the frame, in world coordinates.
+// At the start of the frame, in world coordinates. Those without a mass come first, then the shapes of the
+// others, and then for each substep a moment of each one that has keys.
 struct Collider {
     centre: vec3f,
     shape: u32,
@@ -121,6 +134,11 @@ struct Collider {
     first_ridge_node: u32,
     ridge_nodes: u32,
     ridge_depth: f32,
+    // Its place among those that have keys, from one. Its velocities then only bound its speeds.
+    track: u32,
+    // Of a skin: from its tree at the start of the frame to the one at the end.
+    twin: u32,
+    rolling_resistance: f32,
 }
 
 // Position (m, from the cloth's origin) and velocity (m/s). It is stored as a vec4 head and a
@@ -165,6 +183,10 @@ fn is_mesh(particles: vec2i) -> bool {
 // The columns and rows of a whole tile, where a workgroup takes `shape` of a grid.
 fn tile_reach(particles: vec2i, shape: vec2i) -> vec2i {
     return select(shape, vec2i(shape.x * shape.y, 1), is_mesh(particles));
+}
+
+fn rotated(quaternion: vec4f, vector: vec3f) -> vec3f {
+    return vector + 2.0 * cross(quaternion.xyz, cross(quaternion.xyz, vector) + quaternion.w * vector);
 }
 
 // A dimension holds only 65,535 workgroups, so long dispatches are folded into rows.

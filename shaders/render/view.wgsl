@@ -28,10 +28,12 @@ struct ClothVertex {
 struct SolidVertex {
     @location(0) direction: vec3f,
     @location(1) octant: vec3f,
-    @location(2) centre: vec3f,
-    @location(3) radius: f32,
+    @location(2) origin: vec3f,
+    @location(3) offset: vec3f,
     @location(4) orientation: vec4f,
     @location(5) half_extents: vec3f,
+    @location(6) radius: f32,
+    @location(7) color: vec3f,
 }
 
 fn rotate(quaternion: vec4f, vector: vec3f) -> vec3f {
@@ -39,5 +41,5 @@ fn rotate(quaternion: vec4f, vector: vec3f) -> vec3f {
 }
 
 fn solid_position(solid: SolidVertex) -> vec3f {
-    return solid.centre + rotate(solid.orientation, solid.octant * solid.half_extents + solid.direction * solid.radius);
+    return solid.origin + solid.offset + rotate(solid.orientation, solid.octant * solid.half_extents + solid.direction * solid.radius);
 }

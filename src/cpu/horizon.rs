@@ -1,6 +1,7 @@
 //! Whether a cloth can reach any ridge within a frame. If not, it keeps the fused kernel.
 //!
-//! It allows for the cloth's speed, gravity, the wind and the colliders, and gives up under a force, a grab or self-collision.
+//! It allows for the cloth's speed, gravity, the wind and the colliders, and gives up under a force, a grab,
+//! self-collision, moving pins or rigid bodies.
 //! It is taken over the whole cloth, so all bands agree.
 
 use glam::DVec3;
@@ -17,7 +18,7 @@ pub fn may_meet_ridges<L: Lanes>(band: &mut Band<L>, Task { span, cloth, origin,
     if model.ridges_for(cloth).next().is_none() {
         return false;
     }
-    if cloth.self_collision {
+    if cloth.self_collision || span.has_movers() {
         return true;
     }
     // The squares of the largest distance from the cloth's origin, and of the largest speed; and one for a load.
@@ -35,7 +36,7 @@ pub fn may_meet_ridges<L: Lanes>(band: &mut Band<L>, Task { span, cloth, origin,
     largest.z = f64::from(band.loads.iter().any(is_pushed));
     let squares = band.team.combine(band.rows.start, std::iter::repeat_n(largest, band.rows.len()), DVec3::max);
 
-    let obstacle = |index| -> Obstacle<f64> { span.obstacle(index, span.elapsed(substep), cloth, origin) };
+    let obstacle = |index| -> Obstacle<f64> { span.envelope(index, span.elapsed(substep), cloth, origin) };
     let fastest = (0..span.colliders.len()).map(|index| surface_speed(&obstacle(index))).fold(0.0, f64::max);
     let wind = (0..model.substeps()).map(|substep| span.wind(substep).length()).fold(0.0, f64::max);
     let gain = 2.0 * (fastest + wind) + model.scene().world.gravity.length() * seconds;

@@ -15,8 +15,8 @@ use crate::physics::Particle;
 use crate::physics::air::{linear_drag, surface_drag};
 use crate::physics::collider::Obstacle;
 use crate::physics::contact::resolve_contacts;
-use crate::physics::integrate::{Motion, Timing, conclude_free, propose};
-use crate::physics::load::{Load, apply_load, is_pinned};
+use crate::physics::integrate::{Motion, Timing, conclude_lanes, propose};
+use crate::physics::load::{Load, apply_load, is_pinned, obey_pin};
 use crate::physics::real::Vector;
 use crate::physics::spring::Force;
 
@@ -149,10 +149,10 @@ impl<L: Lanes> Kernel<L> {
                 let (nearby, seconds) =
                     (survey.nearby(tiles.get(packet), &motion, free), self.zero.splat(self.seconds));
                 // Stored before contact too, so that packets far from any collider keep nothing on the stack.
-                here[packet] = conclude_free(motion, free, seconds);
+                here[packet] = conclude_lanes(motion, self.zero.less_than(weights.inverse_mass), seconds);
                 if !nearby.is_empty() {
                     resolve_contacts::<L, LAGS, false>(&mut motion, free, &level.obstacles, nearby, seconds);
-                    here[packet] = conclude_free(motion, free, seconds);
+                    here[packet] = conclude_lanes(motion, self.zero.less_than(weights.inverse_mass), seconds);
                 }
             }
         }
@@ -180,6 +180,7 @@ impl<L: Lanes> Kernel<L> {
             change = surface_drag(change, airspeed, normal, zero.splat(self.exposure));
         }
         change = linear_drag(change, airspeed, zero.splat(self.drag_loss));
-        (propose(particle, change, zero.splat(if LAGS { self.lag_share } else { 0.0 })), free)
+        let motion = propose(particle, change, zero.splat(if LAGS { self.lag_share } else { 0.0 }));
+        (if let Some(&load) = load { obey_pin(motion, load) } else { motion }, free)
     }
 }

@@ -22,9 +22,10 @@ use std::sync::{Mutex, PoisonError};
 use glam::{DVec3, Vec3};
 
 use crate::crew::Crew;
-use crate::engine::{Edits, HostEngine, Progress, Span};
+use crate::engine::{Edits, HostEngine, Progress, Span, Teleport};
 use crate::limits::MAX_PARTICLES;
 use crate::model::Model;
+use crate::physics::Particle;
 use crate::physics::load::Load;
 use crate::physics::origin::{origin_quantum, origin_shift};
 use crate::{Error, Result};
@@ -101,7 +102,8 @@ impl<L: Lanes> Cpu<L> {
         }
 
         let colliding = model.cloths().iter().filter(|cloth| cloth.self_collision).map(|cloth| cloth.vertices().len());
-        let helpers = workers.len().max(threads.min(colliding.sum::<usize>() / MIN_COLLIDING_PARTICLES)) - 1;
+        let helpers =
+            workers.len().max(threads.min(colliding.sum::<usize>() / MIN_COLLIDING_PARTICLES)).saturating_sub(1);
         let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("muslin-{index}"));
         let pool = (helpers > 0).then(|| builder.num_threads(helpers).build()).transpose();
         let refuse = |cause| Error::invalid("threads", format!("cannot start {threads}: {cause}; use fewer"));
@@ -119,6 +121,23 @@ impl<L: Lanes> Cpu<L> {
         let band = &mut self.workers[worker].bands[band];
         let slot = band.slot(place);
         (band, slot)
+    }
+
+    fn teleport(&mut self, model: &Model, index: usize, teleport: &Teleport) {
+        let (cloth, moved) = (&model.cloths()[index], teleport.positions.transform_point3(self.origins[index]));
+        self.origins[index] = origin_shift(moved, origin_quantum(cloth.extent()));
+        for &(worker, band) in &self.homes[index] {
+            let band = &mut self.workers[worker].bands[band];
+            for (_, packet, lane) in band.slots(cloth) {
+                let Particle { position, velocity } = &mut band.packets[packet];
+                set_lane(
+                    position,
+                    lane,
+                    teleport.positions.matrix3 * position.lane(lane) + (moved - self.origins[index]),
+                );
+                set_lane(velocity, lane, teleport.velocities * velocity.lane(lane));
+            }
+        }
     }
 
     fn follow_cloths(&mut self, model: &Model) {
@@ -162,6 +181,7 @@ impl<L: Lanes> HostEngine for Cpu<L> {
                 }
             }
         }
+        edits.teleports.iter().for_each(|(&cloth, teleport)| self.teleport(model, cloth, teleport));
         for (&vertex, &kick) in &edits.kicks {
             let (band, (packet, lane)) = self.find(model, vertex);
             let velocity = &mut band.packets[packet].velocity;
@@ -175,6 +195,12 @@ impl<L: Lanes> HostEngine for Cpu<L> {
         let (band, (packet, lane)) = self.find(model, vertex);
         set_lane(&mut band.packets[packet].position, lane, position - origin);
         set_lane(&mut band.packets[packet].velocity, lane, velocity);
+    }
+
+    fn particle(&mut self, model: &Model, vertex: u32) -> [DVec3; 2] {
+        let origin = self.origins[model.cloth_index(vertex)];
+        let (band, (packet, lane)) = self.find(model, vertex);
+        [origin + band.packets[packet].position.lane(lane), band.packets[packet].velocity.lane(lane)]
     }
 
     fn set_load(&mut self, model: &Model, vertex: u32, load: Load<f64>) {
@@ -209,7 +235,7 @@ impl<L: Lanes> HostEngine for Cpu<L> {
 
     fn advance(&mut self, span: &Span) -> Progress {
         let (zero, origins) = (self.zero, &self.origins);
-        let (first, others) = self.workers.split_first_mut().expect("a scene has a cloth");
+        let Some((first, others)) = self.workers.split_first_mut() else { return Progress::default() };
         let crew = Crew(self.pool.as_ref().filter(|_| !others.is_empty()));
         let others = Mutex::new(others.iter_mut());
         let help = || {

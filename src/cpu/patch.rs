@@ -89,6 +89,7 @@ impl<L: Lanes> Patch<L> for BandPatch<'_, L> {
                     let mut load =
                         band.load(packet).copied().unwrap_or(Load { vector: Vector::zero(zero), grip: zero });
                     load.grip = L::select(exists, load.grip, -one);
+                    load.vector = Vector::select(exists, load.vector, Vector::zero(zero));
                     let inverse_weight = L::select(exists, inverse_mass * mass, one);
                     sites.push(Site { weight: one / inverse_weight, inverse_weight, load });
                 }

@@ -33,7 +33,7 @@ pub struct Tile {
 pub struct Survey {
     /// Row by row. Empty when there are few colliders.
     tiles: Vec<Tile>,
-    /// All colliders, then those near each tile.
+    /// All fixtures, then those near each tile.
     indices: Vec<u32>,
     colliders: usize,
     obstacles: Vec<Obstacle<f64>>,
@@ -42,17 +42,18 @@ pub struct Survey {
 impl Survey {
     #[inline(always)]
     pub fn update<L: Lanes>(&mut self, zero: L, band: &Band<L>, span: &Span, origin: DVec3) {
-        self.colliders = span.colliders.len();
+        let fixtures = &span.model.cast().fixtures;
+        self.colliders = fixtures.len();
         self.tiles.clear();
         self.indices.clear();
-        self.indices.extend(0..self.colliders as u32);
+        self.indices.extend(fixtures);
         if self.colliders <= FEW_COLLIDERS {
             return;
         }
         let cloth = &span.model.cloths()[band.cloth];
-        let obstacle = |index| span.obstacle::<f64>(index, span.elapsed(span.substeps.start), cloth, origin);
+        let obstacle = |index| span.envelope(index, span.elapsed(span.substeps.start), cloth, origin);
         self.obstacles.clear();
-        self.obstacles.extend((0..self.colliders).map(obstacle));
+        self.obstacles.extend((0..span.colliders.len()).map(obstacle));
 
         let stored = band.rows_within(band.depth);
         for first_row in stored.clone().step_by(TILE_ROWS) {
@@ -71,7 +72,7 @@ impl Survey {
         let stride = STRIDE_SHARE * radius;
         let first = self.indices.len();
         let is_near = |&index: &u32| is_within_reach(&self.obstacles[index as usize], centre, radius + stride, seconds);
-        self.indices.extend((0..self.colliders as u32).filter(is_near));
+        self.indices.extend(span.model.cast().fixtures.iter().copied().filter(is_near));
         self.tiles.push(Tile {
             centre: centre.into(),
             radius_squared: radius.powi(2) as f32,

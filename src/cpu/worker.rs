@@ -91,8 +91,7 @@ impl<L: Lanes> Worker<L> {
                 let obstacle = |index| span.obstacle(index, span.elapsed(substep), cloth, origin);
                 level.wind = span.wind(substep).into();
                 if is_first {
-                    level.obstacles.clear();
-                    level.obstacles.extend((0..span.colliders.len()).map(obstacle));
+                    span.place_obstacles(span.elapsed(substep), cloth, origin, &mut level.obstacles);
                 } else {
                     self.moving.iter().for_each(|&index| level.obstacles[index] = obstacle(index));
                 }

@@ -2,6 +2,8 @@
 
 use encase::ShaderType;
 
+use super::movers::pins::Leash;
+use super::movers::roster;
 use super::storage::scratch_bytes;
 use super::{Gpu, KernelShape, layout};
 use crate::Result;
@@ -18,7 +20,7 @@ pub fn dispatches_a_submit(model: &Model) -> usize {
     // Past what a tile can list, a particle may have to meet every collider.
     let rounds = model.scene().colliders.len().div_ceil(layout::MAX_NEARBY).max(1);
     let gathers = if model.has_meshes() || model.has_ridges() || model.rounds().is_some() { MESH_COST } else { 1 };
-    (MAX_WORK_A_SUBMIT / model.particles() / rounds / gathers).clamp(1, MAX_DISPATCHES_A_SUBMIT)
+    (MAX_WORK_A_SUBMIT / model.particles().max(1) / rounds / gathers).clamp(1, MAX_DISPATCHES_A_SUBMIT)
 }
 
 /// Refuses a model that is too large for `gpu`.
@@ -44,6 +46,12 @@ pub fn check_size(gpu: &Gpu, model: &Model, shape: KernelShape) -> Result<()> {
     if super::collision::buffers::largest_bytes(model) > gpu.max_binding_bytes() {
         let problem = format!("too many particles have self_collision on for {name}; use fewer, or the cpu backend");
         return Err(model.invalid_size(problem));
+    }
+    let pins: u64 = model.cloths().iter().map(|cloth| cloth.pins().len() as u64).sum();
+    if roster::bytes(model).max(pins * Leash::min_size().get()) > gpu.max_binding_bytes() {
+        return Err(
+            model.invalid_size(format!("too many particles are pinned for {name}; pin fewer, or use the cpu backend"))
+        );
     }
     if shape.tiles(model) * layout::Tile::min_size().get() > gpu.max_binding_bytes() {
         let problem = format!("the kernel shape {shape} cuts it into too many tiles for {name}; use a larger shape");

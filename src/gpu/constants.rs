@@ -6,10 +6,11 @@ use super::edit::EditKind;
 use super::features::Features;
 use super::kernel::LINEAR_WORKGROUP;
 use super::layout::{MAX_NEARBY, SHAPE_BOX, SHAPE_MESH, SHAPE_PLANE};
+use super::movers;
 use crate::physics::integrate::Timing;
 use crate::physics::{
-    air, collider, contact, descent, facet, footing, freedom, guard, hold, implicit, lease, ledge, load, pace, pair,
-    passage, press, real, tangle,
+    air, body, bump, collider, contact, descent, facet, footing, freedom, grip, guard, hold, implicit, lease, ledge,
+    load, pace, pair, passage, press, real, tangle,
 };
 use crate::scene::Integrator;
 
@@ -81,6 +82,8 @@ pub fn constants() -> String {
         ("EDIT_VELOCITIES", EditKind::Velocities as u32),
         ("EDIT_KICKS", EditKind::Kicks as u32),
         ("EDIT_LOADS", EditKind::Loads as u32),
+        ("EDIT_ORIGIN", EditKind::Origin as u32),
+        ("EDIT_TELEPORT", EditKind::Teleport as u32),
     ];
     declare("f32", &floats) + &declare("u32", &counts)
 }
@@ -126,6 +129,30 @@ pub fn collision_constants() -> String {
     declare("f32", &floats) + &declare("u32", &counts) + &declare("u32", &modes)
 }
 
+pub fn body_constants() -> String {
+    let floats = [
+        ("BODY_QUANTUM", movers::bodies::BODY_QUANTUM),
+        ("MAX_TURN", body::MAX_TURN),
+        ("MAX_LIFT_SPEED", body::MAX_LIFT_SPEED),
+        ("GRIP_TOLERANCE", grip::GRIP_TOLERANCE),
+        ("MAX_OVERSHOOT", grip::MAX_OVERSHOOT),
+        ("LISTED_SHARE", grip::LISTED_SHARE),
+        ("BUMP_TOLERANCE", bump::BUMP_TOLERANCE),
+        ("BUMP_SLOP_SHARE", bump::BUMP_SLOP_SHARE),
+        ("OPENING_SHARE", bump::OPENING_SHARE),
+    ];
+    let counts = [
+        ("MAX_BODIES", crate::limits::MAX_BODIES),
+        ("TEAM", movers::TEAM),
+        ("SQUAD", movers::SQUAD),
+        ("MAX_TURNS", body::MAX_TURNS),
+        ("MAX_GRIP_ROUNDS", grip::MAX_GRIP_ROUNDS),
+        ("MAX_BUMPS", bump::MAX_BUMPS as u32),
+        ("MAX_BUMP_ROUNDS", bump::MAX_BUMP_ROUNDS),
+    ];
+    declare("f32", &floats) + &declare("u32", &counts)
+}
+
 pub fn switches(features: Features) -> String {
     let switches = [
         ("HAS_SKIP_STIFFNESS", features.skip_stiffness),
@@ -137,6 +164,8 @@ pub fn switches(features: Features) -> String {
         ("HAS_CAPSULES", features.capsules),
         ("HAS_BOXES", features.boxes),
         ("HAS_MOVING_COLLIDERS", features.moving_colliders),
+        ("HAS_TRACKS", features.tracks),
+        ("HAS_SKINS", features.skins),
         ("IS_ADAPTIVE", features.integrator == Integrator::Adaptive),
     ];
     let timing = Timing::of(features.integrator);

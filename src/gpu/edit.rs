@@ -2,11 +2,13 @@
 
 use glam::DVec3;
 
+use super::movers::bodies;
 use super::passes::Passes;
 use super::storage::Storage;
 use super::{Uploader, encode, layout, triangles};
 use crate::engine::{Edits, Field};
 use crate::model::Model;
+use crate::physics::origin::origin_quantum;
 
 #[derive(Clone, Copy)]
 pub enum EditKind {
@@ -14,6 +16,8 @@ pub enum EditKind {
     Velocities,
     Kicks,
     Loads,
+    Origin,
+    Teleport,
 }
 
 pub struct Editor<'a> {
@@ -27,7 +31,11 @@ pub struct Editor<'a> {
 
 impl Editor<'_> {
     pub fn record(&mut self, model: &Model, edits: &Edits) {
+        edits.bodies.iter().for_each(|edits| bodies::edit((self.uploader, self.encoder), self.storage, model, edits));
         let cloths = model.cloths();
+        if cloths.is_empty() {
+            return;
+        }
         if edits.model_changed {
             let table: Vec<_> = cloths
                 .iter()
@@ -40,6 +48,7 @@ impl Editor<'_> {
                 bytemuck::cast_slice(&triangles::encode_tables(model)),
             );
             self.uploader.write(self.encoder, &self.storage.cloths, &encode(&table));
+            self.storage.roster.iter().for_each(|roster| roster.upload((self.uploader, self.encoder), model));
         }
         if let Some(field) = &edits.positions {
             let placement = |cloth| layout::Placement { origin: field.origin(cloth).as_vec3(), ..Default::default() };
@@ -56,6 +65,19 @@ impl Editor<'_> {
                 cloths.iter().flat_map(|cloth| cloth.vertices().map(|vertex| field.velocity(cloth, vertex)));
             self.whole(EditKind::Velocities, field, model, velocities);
         }
+        for (&index, teleport) in &edits.teleports {
+            let edit = layout::Edit {
+                cloth: index as u32,
+                first_vertex: cloths[index].vertices().start,
+                turn: teleport.positions.matrix3.as_mat3(),
+                translation: teleport.positions.translation.as_vec3(),
+                origin_quantum: origin_quantum(cloths[index].extent()) as f32,
+                velocity_turn: teleport.velocities.as_quat().into(),
+                ..Default::default()
+            };
+            self.run(EditKind::Origin, 1, edit);
+            self.run(EditKind::Teleport, cloths[index].vertices().len(), edit);
+        }
         let kicks = edits.kicks.iter().map(|(&vertex, &kick)| (vertex, value(kick, 0.0)));
         self.sparse(EditKind::Kicks, kicks);
         let loads = edits.loads.iter().map(|(&vertex, load)| (vertex, value(load.vector.into(), load.grip)));
@@ -67,10 +89,10 @@ impl Editor<'_> {
         vectors.for_each(|vector| values.push(value(vector, 0.0)));
         let (staged, bytes) = (&self.storage.heads[1 - self.half], bytemuck::cast_slice(&values));
         match field {
-            Field::Initial => self.uploader.write_once(self.encoder, staged, bytes),
+            Field::Initial => self.uploader.write_once(self.encoder, staged, 0, bytes),
             Field::Given(_) => self.uploader.write(self.encoder, staged, bytes),
         }
-        self.run(kind, values.len());
+        self.run(kind, values.len(), Default::default());
     }
 
     fn sparse(&mut self, kind: EditKind, items: impl Iterator<Item = (u32, [f32; 4])>) {
@@ -79,14 +101,15 @@ impl Editor<'_> {
             let spare = 1 - self.half;
             self.uploader.write(self.encoder, &self.storage.heads[spare], bytemuck::cast_slice(&values));
             self.uploader.write(self.encoder, &self.storage.tails[spare], bytemuck::cast_slice(&vertices));
-            self.run(kind, values.len());
+            self.run(kind, values.len(), Default::default());
         }
     }
 
-    fn run(&mut self, kind: EditKind, count: usize) {
-        let edit = layout::Edit { kind: kind as u32, count: count as u32 };
+    fn run(&mut self, kind: EditKind, count: usize, rest: layout::Edit) {
+        let edit = layout::Edit { kind: kind as u32, count: count as u32, ..rest };
         self.uploader.write(self.encoder, &self.storage.edit, &encode(&edit));
-        self.passes.edit(&mut self.encoder.begin_compute_pass(&Default::default()), self.half, edit.count);
+        let mut pass = self.encoder.begin_compute_pass(&Default::default());
+        self.passes.cloth.iter().for_each(|passes| passes.edit(&mut pass, self.half, edit.count));
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Features {
     pub capsules: bool,
     pub boxes: bool,
     pub moving_colliders: bool,
+    pub tracks: bool,
+    pub skins: bool,
 }
 
 impl Features {
@@ -31,16 +33,24 @@ impl Features {
         capsules: true,
         boxes: true,
         moving_colliders: true,
+        tracks: false,
+        skins: false,
     };
 
     pub fn recipe(self) -> Recipe {
         Recipe::new(self.integrator, self.meshes || self.ridges)
     }
 
+    pub fn of_colliders(self) -> Self {
+        let Self { meshes, colliders, capsules, boxes, moving_colliders, tracks, skins, .. } = self;
+        Self { meshes, colliders, capsules, boxes, moving_colliders, tracks, skins, ..Self::default() }
+    }
+
     pub fn new(model: &Model, loads: bool, moving_colliders: bool) -> Self {
         let scene = model.scene();
-        let shapes = || scene.colliders.iter().map(|collider| collider.shape);
-        let colliders = !scene.colliders.is_empty();
+        let shapes = || model.cast().fixtures.iter().map(|&index| scene.colliders[index as usize].shape);
+        let colliders = shapes().next().is_some();
+        let (tracks, skins) = (super::colliders::tracks(model) > 0, model.cast().skinned().next().is_some());
         Self {
             integrator: scene.solver.integrator,
             meshes: model.has_meshes(),
@@ -51,7 +61,9 @@ impl Features {
             colliders,
             capsules: shapes().any(|shape| matches!(shape, Shape::Capsule { .. })),
             boxes: shapes().any(|shape| matches!(shape, Shape::Box { .. })),
-            moving_colliders: colliders && moving_colliders,
+            moving_colliders: colliders && (moving_colliders || tracks || skins),
+            tracks,
+            skins,
         }
     }
 }

@@ -63,8 +63,8 @@ impl Kernel {
     }
 
     /// Binds whole buffers, in the order of the shader's bindings.
-    pub fn bind<const COUNT: usize>(&self, gpu: &Gpu, buffers: [&wgpu::Buffer; COUNT]) -> wgpu::BindGroup {
-        let mut bindings = buffers.map(wgpu::Buffer::as_entire_buffer_binding);
+    pub fn bind<'a>(&self, gpu: &Gpu, buffers: impl IntoIterator<Item = &'a wgpu::Buffer>) -> wgpu::BindGroup {
+        let mut bindings: Vec<_> = buffers.into_iter().map(wgpu::Buffer::as_entire_buffer_binding).collect();
         if self.program.bindings()[0] == Binding::Substep {
             bindings[0].size = Some(layout::Substep::min_size());
         }

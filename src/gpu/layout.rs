@@ -2,10 +2,10 @@
 
 use encase::internal::WriteInto;
 use encase::{ShaderType, StorageBuffer};
-use glam::{DMat3, DVec2, DVec4, IVec2, Vec2, Vec3, Vec4};
+use glam::{DMat3, DVec2, DVec4, IVec2, Mat3, Vec2, Vec3, Vec4};
 
 use super::storage::Storage;
-use super::triangles::Tables;
+use super::triangles::{Tables, tree_vectors};
 use crate::engine::Span;
 use crate::model::{ClothModel, Model};
 use crate::physics::collider::core_and_radius;
@@ -31,7 +31,7 @@ pub trait Fields: ShaderType {
 /// Declares a struct that has a twin of the same name in WGSL.
 macro_rules! shader_struct {
     ($name:ident { $($field:ident: $type:ty),+ $(,)? }) => {
-        #[derive(Default, encase::ShaderType)]
+        #[derive(Clone, Copy, Default, encase::ShaderType)]
         pub struct $name {
             $(pub $field: $type),+
         }
@@ -78,11 +78,21 @@ shader_struct!(Substep {
     tolerance: f32,
     max_iterations: u32,
     first_plane: u32,
+    first_moment: u32,
+    first_carrier: u32,
+    carriers: u32,
+    leashes: u32,
+    bodies: u32,
+    substeps_left: u32,
+    regrips: u32,
+    listed_seconds: f32,
 });
 
 impl Substep {
+    /// `span` is one batch.
     pub fn new(span: &Span, substep: u32, storage: &Storage, stages: &[Option<Stage>], stage: usize) -> Self {
         let (model, solver) = (span.model, &span.model.scene().solver);
+        let (earlier, carriers) = (substep - span.substeps.start, model.attachments().carriers.len() as u32);
         let weights = |pick: fn(Stage) -> [f64; 4]| DVec4::from(stages[stage].map(pick).unwrap_or_default()).as_vec4();
         Self {
             fall: (model.scene().world.gravity * model.substep_seconds()).as_vec3(),
@@ -92,7 +102,7 @@ impl Substep {
             drag_loss: model.drag_loss() as f32,
             frame_seconds: model.frame_seconds() as f32,
             frame: span.frame.try_into().unwrap_or(u32::MAX),
-            colliders: span.colliders.len() as u32,
+            colliders: model.cast().fixtures.len() as u32,
             tiles: storage.tile_count,
             particles: model.particles() as u32,
             drag: (model.scene().world.drag * model.substep_seconds()) as f32,
@@ -107,6 +117,14 @@ impl Substep {
                 as f32,
             max_iterations: model.max_iterations().unwrap_or(1),
             first_plane: storage.table_vectors,
+            first_moment: span.colliders.len() as u32 + earlier * storage.tracks,
+            first_carrier: earlier * carriers,
+            carriers,
+            leashes: span.steered_pins() as u32,
+            bodies: model.cast().bodies.len() as u32,
+            substeps_left: model.substeps() - substep,
+            regrips: span.regrips_at(substep).into(),
+            listed_seconds: model.listed_seconds() as f32,
         }
     }
 }
@@ -216,43 +234,58 @@ shader_struct!(Collider {
     first_ridge_node: u32,
     ridge_nodes: u32,
     ridge_depth: f32,
+    track: u32,
+    twin: u32,
+    rolling_resistance: f32,
 });
 
 impl Collider {
     /// With where the tables of its mesh and of its ridges start.
-    pub fn new(model: &Model, index: usize, [first_node, first_ridge_node]: [u32; 2], state: &ColliderState) -> Self {
+    pub fn new(model: &Model, index: usize, [first_node, first_ridge_node]: [u32; 2]) -> Self {
         let collider = &model.scene().colliders[index];
         let (solid, ridges) = (model.solids()[index].as_ref(), model.ridges()[index].as_ref());
         let (core, radius) = core_and_radius(collider, solid);
-        let axes = DMat3::from_quat(state.orientation).as_mat3();
         Self {
-            centre: state.position.as_vec3(),
             shape: match collider.shape {
                 Shape::Sphere { .. } | Shape::Capsule { .. } => SHAPE_ROUND,
                 Shape::Plane => SHAPE_PLANE,
                 Shape::Box { .. } => SHAPE_BOX,
                 Shape::Mesh => SHAPE_MESH,
             },
-            x_axis: axes.x_axis,
             radius: radius as f32,
-            y_axis: axes.y_axis,
             friction: collider.friction as f32,
-            z_axis: axes.z_axis,
             restitution: collider.restitution as f32,
             half_extents: core.as_vec3(),
             size: (core.max_element() + radius) as f32,
-            velocity: state.velocity.as_vec3(),
             first_node,
             nodes: solid.map_or(0, |solid| solid.tree.nodes.len() as u32),
             first_ridge_node,
             ridge_nodes: ridges.map_or(0, |ridges| ridges.tree.nodes.len() as u32),
             ridge_depth: ridges.map_or(0.0, |ridges| ridges.depth as f32),
-            angular_velocity: state.angular_velocity.as_vec3(),
+            twin: solid.filter(|solid| solid.skin.is_some()).map_or(0, |solid| tree_vectors(&solid.tree)),
+            rolling_resistance: collider.rolling_resistance as f32,
+            ..Self::default()
         }
+    }
+
+    pub fn placed(self, state: &ColliderState) -> Self {
+        let Mat3 { x_axis, y_axis, z_axis } = DMat3::from_quat(state.orientation).as_mat3();
+        let [centre, velocity, angular_velocity] =
+            [state.position, state.velocity, state.angular_velocity].map(|own| own.as_vec3());
+        Self { centre, x_axis, y_axis, z_axis, velocity, angular_velocity, ..self }
     }
 }
 
-shader_struct!(Edit { kind: u32, count: u32 });
+shader_struct!(Edit {
+    kind: u32,
+    count: u32,
+    cloth: u32,
+    first_vertex: u32,
+    turn: Mat3,
+    translation: Vec3,
+    origin_quantum: f32,
+    velocity_turn: Vec4,
+});
 
 shader_struct!(Sheet { particles: IVec2, first_vertex: u32, first_word: u32 });
 

@@ -1,6 +1,7 @@
 //! The vertex and index buffers that cloth is drawn from.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use wgpu::BufferUsages;
 
@@ -8,7 +9,7 @@ use super::kernel::{Kernel, LINEAR_WORKGROUP};
 use super::source::Program;
 use super::storage::{HEAD_BYTES, array_of};
 use super::{Gpu, Uploader, encode, layout};
-use crate::model::Model;
+use crate::model::{Model, Pose};
 use crate::{Error, Result, Simulation, State};
 
 const VERTEX_BYTES: u64 = size_of::<Vertex>() as u64;
@@ -53,6 +54,9 @@ pub struct MeshBuffers {
     /// Heads and placements for uploaded states.
     uploaded: Option<[wgpu::Buffer; 2]>,
     uploader: Uploader,
+    /// Of the last update: for each collider its pose, and the rigid bodies if they live on this GPU.
+    pub(crate) poses: Vec<Option<Arc<Pose>>>,
+    pub(crate) bodies: Option<wgpu::Buffer>,
 }
 
 struct Bound {
@@ -74,6 +78,7 @@ impl MeshBuffers {
             index_ranges.push(first..3 * triangles.len() as u32);
         }
         // A binding cannot be empty.
+        triangles.resize(triangles.len().max(1), [0; 3]);
         let (mut sheets, mut fans) = (Vec::new(), vec![0]);
         for cloth in model.cloths() {
             sheets.push(layout::Sheet::new(cloth, fans.len() as u32));
@@ -89,7 +94,7 @@ impl MeshBuffers {
             model: model.clone(),
             vertices: gpu.buffer(
                 "muslin vertices",
-                model.particles() as u64 * VERTEX_BYTES,
+                model.particles().max(1) as u64 * VERTEX_BYTES,
                 BufferUsages::VERTEX | shared,
             ),
             indices: gpu.filled("muslin indices", bytemuck::cast_slice(&triangles), BufferUsages::INDEX | shared),
@@ -100,6 +105,8 @@ impl MeshBuffers {
             bound: Vec::new(),
             uploaded: None,
             uploader: Uploader::new(gpu),
+            poses: Vec::new(),
+            bodies: None,
         })
     }
 
@@ -118,9 +125,11 @@ impl MeshBuffers {
         if !self.fits(simulation.model()) {
             return Err(Error::invalid("simulation", "its cloths are not those of these buffers; make new buffers"));
         }
+        self.poses = simulation.poses();
         match simulation.encode_edits_on(&self.gpu, encoder)? {
             Some(engine) => {
                 self.encode_surface(encoder, engine.positions());
+                self.bodies = Some(engine.body_buffer().clone());
                 Ok(())
             }
             None => self.upload(encoder, &simulation.state()?),
@@ -143,7 +152,7 @@ impl MeshBuffers {
         self.uploader.write(encoder, &heads, bytemuck::cast_slice(&padded));
         self.uploader.finish(encoder);
         self.encode_surface(encoder, [&heads, &placements]);
-        self.uploaded = Some([heads, placements]);
+        (self.uploaded, self.poses, self.bodies) = (Some([heads, placements]), state.poses.clone(), None);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The `gpu` backend, and the buffers that cloth is drawn from.
 
 mod capacity;
+mod colliders;
 mod collision;
 mod constants;
 mod device;
@@ -10,6 +11,7 @@ mod features;
 mod kernel;
 mod layout;
 mod mesh;
+mod movers;
 mod passes;
 mod recipe;
 mod shape;
@@ -18,6 +20,7 @@ mod status;
 mod storage;
 mod transfer;
 mod triangles;
+mod watch;
 
 pub use device::Gpu;
 pub use mesh::{MeshBuffers, Vertex};
@@ -28,6 +31,7 @@ pub(crate) use engine::{GpuEngine, Recording};
 #[cfg(test)]
 pub(crate) use layout::Fields;
 pub(crate) use layout::{encode, shader_struct};
+pub(crate) use movers::bodies::{BODY_BYTES, PLACEMENT_BYTES};
 #[cfg(test)]
 pub(crate) use source::tests::{assert_layout, translate};
 pub(crate) use transfer::{Uploader, download};

@@ -3,6 +3,7 @@
 use super::collision::{self, Task};
 use super::features::Features;
 use super::kernel::{Kernel, LINEAR_WORKGROUP, dispatch};
+use super::movers::{self, Chore};
 use super::recipe::Recipe;
 use super::source::{Entry, Program};
 use super::storage::Storage;
@@ -16,11 +17,57 @@ pub const DISPATCHES_BESIDE_SUBSTEPS: u32 = 3;
 pub enum Dispatch {
     Substep(Entry),
     Collision(Task),
+    Mover(Chore),
+}
+
+pub struct Passes {
+    pub features: Features,
+    movers: movers::Kernels,
+    /// If the scene has any.
+    pub cloth: Option<ClothPasses>,
+}
+
+impl Passes {
+    pub fn new(gpu: &Gpu, storage: &Storage, shape: KernelShape, features: Features) -> Result<Self> {
+        let cloth = (storage.tile_count > 0).then(|| ClothPasses::new(gpu, storage, shape, features)).transpose()?;
+        Ok(Self { features, movers: movers::Kernels::new(gpu, storage, features)?, cloth })
+    }
+
+    /// Each dispatch comes with its offset into the table of substeps. A fused one flips `half`.
+    pub fn step(
+        &self,
+        pass: &mut wgpu::ComputePass,
+        half: &mut usize,
+        dispatches: impl Iterator<Item = (Dispatch, u32)>,
+    ) {
+        let mut selected = None;
+        for (kind, offset) in dispatches {
+            let last = selected.take();
+            match (kind, &self.cloth) {
+                (Dispatch::Mover(chore), _) => self.movers.run(pass, *half, chore, offset),
+                (_, None) => {}
+                (Dispatch::Collision(task), Some(cloth)) => {
+                    cloth.collision.iter().for_each(|kernels| kernels.run(pass, *half, task, offset));
+                }
+                (Dispatch::Substep(entry), Some(cloth)) => {
+                    if last != Some(entry) {
+                        cloth
+                            .substep
+                            .iter()
+                            .filter(|(own, _)| *own == entry)
+                            .for_each(|(_, kernel)| kernel.select(pass));
+                    }
+                    pass.set_bind_group(0, &cloth.substep_groups[*half], &[offset]);
+                    dispatch(pass, cloth.tiles);
+                    (selected, *half) = (Some(entry), *half ^ usize::from(entry == Entry::Step));
+                }
+            }
+        }
+    }
 }
 
 /// Pairs of bind groups are indexed by the half of the ping-pong that holds the state.
-pub struct Passes {
-    pub features: Features,
+pub struct ClothPasses {
     tiles: u32,
     substep: Vec<(Entry, Kernel)>,
     substep_groups: [wgpu::BindGroup; 2],
@@ -31,8 +78,8 @@ pub struct Passes {
     edit: (Kernel, [wgpu::BindGroup; 2]),
 }
 
-impl Passes {
-    pub fn new(gpu: &Gpu, storage: &Storage, shape: KernelShape, features: Features) -> Result<Self> {
+impl ClothPasses {
+    fn new(gpu: &Gpu, storage: &Storage, shape: KernelShape, features: Features) -> Result<Self> {
         let recipe = features.recipe();
         let compile = |&entry: &Entry| Ok((entry, gpu.kernel(entry.program(shape, features))?));
         let substep = recipe.entries(features.ridges).iter().map(compile).collect::<Result<Vec<_>>>()?;
@@ -55,11 +102,10 @@ impl Passes {
                 inspect.bind(gpu, [substeps, heads, tails, tiles, cloths, placements, loads, status])
             });
             let edit_groups = halves.map(|[heads, tails, values, vertices]| {
-                edit.bind(gpu, [&storage.edit, heads, tails, values, vertices, loads])
+                edit.bind(gpu, [&storage.edit, heads, tails, values, vertices, loads, placements])
             });
             let survey_group = survey.bind(gpu, [substeps, tiles, cloths, placements, colliders]);
             Self {
-                features,
                 tiles: storage.tile_count,
                 substep,
                 substep_groups,
@@ -74,32 +120,6 @@ impl Passes {
 
     pub fn survey(&self, pass: &mut wgpu::ComputePass) {
         self.survey.0.run(pass, &self.survey.1, self.tiles.div_ceil(LINEAR_WORKGROUP));
-    }
-
-    /// Each dispatch comes with its offset into the table of substeps. A fused one flips `half`.
-    pub fn step(
-        &self,
-        pass: &mut wgpu::ComputePass,
-        half: &mut usize,
-        dispatches: impl Iterator<Item = (Dispatch, u32)>,
-    ) {
-        let mut selected = None;
-        for (kind, offset) in dispatches {
-            let entry = match kind {
-                Dispatch::Substep(entry) => entry,
-                Dispatch::Collision(task) => {
-                    self.collision.iter().for_each(|kernels| kernels.run(pass, *half, task, offset));
-                    selected = None;
-                    continue;
-                }
-            };
-            if selected.replace(entry) != Some(entry) {
-                self.substep.iter().filter(|(own, _)| *own == entry).for_each(|(_, kernel)| kernel.select(pass));
-            }
-            pass.set_bind_group(0, &self.substep_groups[*half], &[offset]);
-            dispatch(pass, self.tiles);
-            *half ^= usize::from(entry == Entry::Step);
-        }
     }
 
     pub fn inspect(&self, pass: &mut wgpu::ComputePass, half: usize) {

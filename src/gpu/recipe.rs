@@ -83,6 +83,7 @@ pub fn dispatches(model: &Model) -> Vec<(Entry, u32)> {
     let stages = || (0..=last).map(|stage| (Entry::Stage, stage));
     let finish = Recipe::of(model).hands_over(model.has_ridges()).then_some((Entry::Finish, last));
     match Recipe::of(model) {
+        _ if model.particles() == 0 => Vec::new(),
         Recipe::Fused => vec![(Entry::Step, 0)],
         Recipe::Single | Recipe::RungeKutta => stages().chain(finish).collect(),
         Recipe::Adaptive => {

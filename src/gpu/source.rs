@@ -2,9 +2,10 @@
 
 use super::KernelShape;
 use super::collision::Job;
-use super::constants::{collision_constants, constants, declare, switches};
+use super::constants::{body_constants, collision_constants, constants, declare, switches};
 use super::features::Features;
 use super::kernel::Binding;
+use super::movers::Chore;
 use super::recipe::Recipe;
 use crate::physics::runge_kutta;
 use crate::scene::Integrator;
@@ -68,6 +69,8 @@ pub enum Program {
     Inspect(KernelShape, bool),
     Recentre(KernelShape),
     Collision(Job, Features),
+    Mover(Chore, Features),
+    Skin,
     Survey,
     Edit,
     Surface,
@@ -82,15 +85,25 @@ macro_rules! shaders {
 impl Program {
     /// Only the features that it depends on, which are those of the colliders.
     pub fn collision(job: Job, features: Features) -> Self {
-        let Features { meshes, colliders, capsules, boxes, moving_colliders, .. } = features;
-        let own = Features { meshes, colliders, capsules, boxes, moving_colliders, ..Features::default() };
-        Self::Collision(job, if job == Job::Settle { own } else { Features::default() })
+        Self::Collision(job, if job == Job::Settle { features.of_colliders() } else { Features::default() })
+    }
+
+    /// Likewise. Bodies have any shape, so that throwing another compiles nothing.
+    pub fn mover(chore: Chore, features: Features) -> Self {
+        let own = match chore {
+            Chore::Grip => features.of_colliders(),
+            Chore::Bump => Features { moving_colliders: true, tracks: true, ..Features::default() },
+            Chore::Steer | Chore::Mark | Chore::List => Features::default(),
+        };
+        Self::Mover(chore, Features { capsules: true, boxes: true, ..own })
     }
 
     pub fn entry_point(self) -> &'static str {
         match self {
             Self::Substep(entry, ..) => entry.name(),
             Self::Collision(job, _) => job.name(),
+            Self::Mover(chore, _) => chore.name(),
+            Self::Skin => "skin",
             Self::Inspect(..) => "inspect",
             Self::Recentre(_) => "recentre",
             _ => "main",
@@ -108,8 +121,13 @@ impl Program {
             }
             Self::Collision(Job::Settle, _) => &[Substep, Substep, Write, Write, Read, Read, Read, Read, Read],
             Self::Collision(..) => &[Substep, Substep, Write, Write, Read, Read, Write, Write, Write],
+            Self::Mover(Chore::Steer, _) => &[Substep, Read, Write, Read, Read, Write],
+            Self::Mover(Chore::Grip, _) => &[Substep, Write, Write, Read, Read, Read, Write, Write, Read],
+            Self::Mover(Chore::Bump, _) => &[Substep, Read, Write, Write],
+            Self::Mover(..) => &[Substep, Write, Write, Read, Read, Read, Write, Write, Write],
+            Self::Skin => &[Substep, Read, Write],
             Self::Survey => &[Substep, Write, Read, Read, Read],
-            Self::Edit => &[Uniform, Write, Write, Read, Read, Write],
+            Self::Edit => &[Uniform, Write, Write, Read, Read, Write, Write],
             Self::Surface => &[Uniform, Read, Read, Read, Write, Read],
         }
     }
@@ -122,7 +140,9 @@ impl Program {
             Self::Recentre(shape) => switches(Features::ALL) + &dimensions(shape) + inspect,
             Self::Collision(job, features) => collision(job, features),
             Self::Survey => switches(Features::ALL) + shaders!("common/collider", "survey"),
-            Self::Edit => shaders!("edit").to_owned(),
+            Self::Mover(chore, features) => mover(chore, features),
+            Self::Skin => shaders!("movers/skin").to_owned(),
+            Self::Edit => shaders!("common/origin", "edit").to_owned(),
             Self::Surface => shaders!("surface").to_owned(),
         };
         constants() + shaders!("common/types") + &own
@@ -131,7 +151,14 @@ impl Program {
 
 fn substep(shape: KernelShape, features: Features) -> String {
     let forces = shaders!("common/spring", "common/stencil", "common/air", "common/load");
-    let motion = shaders!("common/integrate", "common/collider", "common/facet", "common/nearby", "common/contact");
+    let motion = shaders!(
+        "common/integrate",
+        "common/collider",
+        "common/facet",
+        "common/nearby",
+        "common/friction",
+        "common/contact"
+    );
     let recipe = features.recipe();
     let passes = declare("u32", &[("PLANES", recipe.planes(features.ridges))])
         + shaders!(
@@ -166,7 +193,8 @@ fn collision(job: Job, features: Features) -> String {
     let own = match job {
         Job::Exchange => shaders!("common/status", "collision/exchange").to_owned(),
         Job::Settle => {
-            let motion = shaders!("common/integrate", "common/collider", "common/facet", "common/contact");
+            let motion =
+                shaders!("common/integrate", "common/collider", "common/facet", "common/friction", "common/contact");
             switches(features) + motion + shaders!("solids", "collision/settle")
         }
         Job::Fit | Job::Search => pairs + shaders!("common/tangle", "collision/boxes", "collision/search"),
@@ -174,6 +202,29 @@ fn collision(job: Job, features: Features) -> String {
         Job::Judge => pairs + shaders!("common/guard", "collision/judge"),
     };
     collision_constants() + shaders!("common/lease", "collision/shared") + &own
+}
+
+fn mover(chore: Chore, features: Features) -> String {
+    let own = match chore {
+        Chore::Steer => return shaders!("movers/steer").to_owned(),
+        Chore::Mark | Chore::List => shaders!("common/grip", "movers/roster", "movers/list"),
+        Chore::Grip => {
+            shaders!(
+                "common/integrate",
+                "common/facet",
+                "common/contact",
+                "solids",
+                "common/grip",
+                "movers/roster",
+                "movers/grip"
+            )
+        }
+        Chore::Bump => shaders!("common/bump", "movers/bump"),
+    };
+    body_constants()
+        + &switches(features)
+        + shaders!("common/origin", "common/collider", "common/friction", "common/body")
+        + own
 }
 
 fn dimensions(shape: KernelShape) -> String {
@@ -197,6 +248,7 @@ pub(super) mod tests {
     use super::*;
     use crate::gpu::collision::buffers;
     use crate::gpu::layout::{self, Fields};
+    use crate::gpu::movers::{bodies, pins, roster, skins};
     use crate::gpu::status::{CONTROL_BYTES, STATUS_BYTES};
 
     /// Validates WGSL, and translates it for Vulkan, Metal and DirectX.
@@ -241,12 +293,17 @@ pub(super) mod tests {
                 Entry::Hold.program(shape, Features { integrator: Integrator::Bdf2, ridges: true, ..Features::ALL }),
                 Program::Inspect(shape, true),
                 Program::Recentre(shape),
+                Entry::Stage.program(shape, Features { meshes: true, tracks: true, skins: true, ..Features::ALL }),
+                Program::Skin,
                 Program::Survey,
                 Program::Edit,
                 Program::Surface,
             ];
             let collision = Job::ALL.map(|job| Program::collision(job, Features { meshes: true, ..Features::ALL }));
-            for program in programs.into_iter().chain(collision.into_iter().filter(|_| shape.block == [1, 1])) {
+            let movers = Chore::ALL.map(|chore| Program::mover(chore, Features { meshes: true, ..Features::ALL }));
+            for program in
+                programs.into_iter().chain(collision.into_iter().chain(movers).filter(|_| shape.block == [1, 1]))
+            {
                 let module = translate(&program.source());
                 let bound = module.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
                 assert_eq!(bound.count(), program.bindings().len(), "{program:?}");
@@ -282,5 +339,16 @@ pub(super) mod tests {
         let inspect = translate(&Program::Recentre("1x1/1x1".parse().unwrap()).source());
         assert_eq!(sizes(&inspect, "Status"), [STATUS_BYTES, STATUS_BYTES + CONTROL_BYTES]);
         assert_eq!(sizes(&judge, "Ledger")[0], buffers::LEDGER_BYTES);
+
+        let [steer, list, bump] = [Chore::Steer, Chore::List, Chore::Bump]
+            .map(|chore| translate(&Program::mover(chore, Features::ALL).source()));
+        assert_layout::<pins::Carrier>(&steer);
+        assert_layout::<pins::Leash>(&steer);
+        assert_layout::<roster::Grip>(&list);
+        assert_layout::<roster::Near>(&list);
+        assert_layout::<bodies::Body>(&bump);
+        assert_layout::<skins::Refit>(&translate(&Program::Skin.source()));
+        assert_eq!(sizes(&list, "Roster")[0], roster::ROSTER_BYTES);
+        assert_eq!([sizes(&bump, "Body")[1], sizes(&bump, "Bumps")[1]], [bodies::BODY_BYTES, bodies::BUMPS_BYTES]);
     }
 }

@@ -1,8 +1,5 @@
-//! Learns what the kernels report without waiting for the GPU: a frame or two late.
+//! What the kernels report.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
-use super::Gpu;
 use crate::Effort;
 use crate::engine::Fault;
 
@@ -26,44 +23,5 @@ impl Status {
             *count = u64::from(high) << 32 | u64::from(low);
         }
         Self { fault: (frame != 0).then_some(Fault { frame: frame.into(), vertex: !inverted_vertex }), effort }
-    }
-}
-
-pub struct StatusWatch {
-    /// Shared with the callback while a copy is on its way.
-    mappable: Arc<wgpu::Buffer>,
-    latest: Arc<Mutex<Status>>,
-}
-
-impl StatusWatch {
-    pub fn new(gpu: &Gpu) -> Self {
-        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
-        Self { mappable: Arc::new(gpu.buffer("muslin status copy", STATUS_BYTES, usage)), latest: Arc::default() }
-    }
-
-    /// Skipped while the last request is still on its way: the status never clears by itself.
-    pub fn request(&self, encoder: &mut wgpu::CommandEncoder, status: &wgpu::Buffer) {
-        if Arc::strong_count(&self.mappable) > 1 {
-            return;
-        }
-        encoder.copy_buffer_to_buffer(status, 0, &self.mappable, 0, STATUS_BYTES);
-        let (mappable, latest) = (self.mappable.clone(), self.latest.clone());
-        encoder.map_buffer_on_submit(&self.mappable, wgpu::MapMode::Read, .., move |result| {
-            if result.is_ok() {
-                if let Ok(bytes) = mappable.get_mapped_range(..) {
-                    *latest.lock().unwrap_or_else(PoisonError::into_inner) = Status::decode(&bytes);
-                }
-                mappable.unmap();
-            }
-        });
-    }
-
-    pub fn latest(&self) -> Status {
-        *self.latest.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Also ignores a copy that is still on its way.
-    pub fn replace(&mut self, status: Status) {
-        self.latest = Arc::new(Mutex::new(status));
     }
 }

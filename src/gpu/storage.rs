@@ -4,11 +4,15 @@ use encase::ShaderType;
 use glam::{IVec2, Vec3, Vec4};
 use wgpu::BufferUsages;
 
+use super::movers::bodies::{BODIES_BYTES, BUMPS_BYTES};
+use super::movers::pins::Pins;
+use super::movers::roster::Roster;
 use super::recipe::Recipe;
-use super::status::{CONTROL_BYTES, STATUS_BYTES, Status};
+use super::status::{CONTROL_BYTES, STATUS_BYTES};
 use super::triangles::table_vectors;
-use super::{Gpu, KernelShape, collision, download, encode, layout};
+use super::{Gpu, KernelShape, colliders, collision, download, encode, layout};
 use crate::Result;
+use crate::limits::MAX_BODIES;
 use crate::model::Model;
 
 pub const HEAD_BYTES: u64 = 16;
@@ -21,7 +25,7 @@ pub const TABLE_STRIDE: u32 = 256;
 
 pub const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_DST).union(BufferUsages::COPY_SRC);
 pub const UNIFORM: BufferUsages = BufferUsages::UNIFORM.union(BufferUsages::COPY_DST);
-const MAPPABLE: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
+pub const MAPPABLE: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
 
 pub struct Storage {
     /// Both halves of the ping-pong.
@@ -43,14 +47,23 @@ pub struct Storage {
     pub status: wgpu::Buffer,
     /// If any cloth collides with itself.
     pub collision: Option<collision::Buffers>,
-    status_copy: wgpu::Buffer,
+    /// The colliders that have keys.
+    pub tracks: u32,
+    /// With room for as many as a scene may have, so that they outlive any change of it.
+    pub bodies: wgpu::Buffer,
+    /// If there are bodies, and if there is also cloth.
+    pub bumps: Option<wgpu::Buffer>,
+    pub roster: Option<Roster>,
+    /// Once any pin has moved.
+    pub pins: Option<Pins>,
     /// Of heads, tails and placements. Made by the first read.
     copies: Option<[wgpu::Buffer; 3]>,
 }
 
 impl Storage {
     pub fn new(gpu: &Gpu, model: &Model, shape: KernelShape) -> Self {
-        let (particles, cloths) = (model.particles() as u64, model.cloths().len() as u64);
+        // A binding cannot be empty.
+        let (particles, cloths) = (model.particles().max(1) as u64, model.cloths().len().max(1) as u64);
         let (tiles, tile_count) = tile_table(gpu, model, shape);
         Self {
             heads: [(); 2].map(|()| gpu.buffer("muslin heads", particles * HEAD_BYTES, STORAGE)),
@@ -59,14 +72,18 @@ impl Storage {
             tile_count,
             cloths: array_of::<layout::Cloth>(gpu, "muslin cloths", cloths),
             placements: array_of::<layout::Placement>(gpu, "muslin placements", cloths),
-            colliders: array_of::<layout::Collider>(gpu, "muslin colliders", model.scene().colliders.len() as u64),
+            colliders: array_of::<layout::Collider>(gpu, "muslin colliders", colliders::rows(model) as u64),
             loads: gpu.buffer("muslin loads", LOAD_BYTES, STORAGE),
             scratch: gpu.buffer("muslin scratch", scratch_bytes(model, shape), STORAGE),
             table_vectors: table_vectors(model),
             substeps: gpu.buffer("muslin substeps", (TABLE_ENTRIES * TABLE_STRIDE).into(), UNIFORM),
-            edit: gpu.buffer("muslin edit", 16, UNIFORM),
+            edit: gpu.buffer("muslin edit", layout::Edit::min_size().get(), UNIFORM),
             status: gpu.buffer("muslin status", STATUS_BYTES + cloths * CONTROL_BYTES, STORAGE),
-            status_copy: gpu.buffer("muslin status copy", STATUS_BYTES, MAPPABLE),
+            tracks: 0,
+            bodies: gpu.buffer("muslin bodies", BODIES_BYTES, STORAGE),
+            bumps: None,
+            roster: None,
+            pins: None,
             collision: None,
             copies: None,
         }
@@ -88,6 +105,15 @@ impl Storage {
         self.colliders = array_of::<layout::Collider>(gpu, "muslin colliders", count.next_power_of_two() as u64);
     }
 
+    /// For a new model. Returns whether any buffer was made or dropped.
+    pub fn renew_movers(&mut self, gpu: &Gpu, model: &Model) -> bool {
+        let had_any = self.bumps.is_some() | self.pins.take().is_some();
+        let bumps = || gpu.buffer("muslin bumps", u64::from(MAX_BODIES) * BUMPS_BYTES, STORAGE);
+        self.bumps = (!model.cast().bodies.is_empty()).then(|| self.bumps.take().unwrap_or_else(bumps));
+        (self.roster, self.tracks) = (Roster::new(gpu, model), colliders::tracks(model) as u32);
+        had_any || self.bumps.is_some()
+    }
+
     pub fn retile(&mut self, gpu: &Gpu, model: &Model, shape: KernelShape) {
         (self.tiles, self.tile_count) = tile_table(gpu, model, shape);
     }
@@ -107,14 +133,10 @@ impl Storage {
         let others =
             [&self.tiles, &self.cloths, &self.placements, &self.colliders, &self.loads, &self.scratch, &self.substeps];
         let buffers = self.heads.iter().chain(&self.tails).chain(others).chain(self.copies.iter().flatten());
+        let buffers = buffers.chain(self.roster.iter().flat_map(|roster| [&roster.nears, &roster.words]));
+        let buffers =
+            buffers.chain(self.pins.iter().flat_map(|pins| [&pins.carriers, &pins.leashes])).chain(&self.bumps);
         buffers.map(wgpu::Buffer::size).sum::<u64>() + self.collision.as_ref().map_or(0, collision::Buffers::bytes)
-    }
-
-    /// Waits for all work.
-    pub fn read_status(&self, gpu: &Gpu) -> Result<Status> {
-        let mut encoder = gpu.encoder();
-        encoder.copy_buffer_to_buffer(&self.status, 0, &self.status_copy, 0, STATUS_BYTES);
-        download(gpu, encoder, [&self.status_copy], |[bytes]| Status::decode(bytes))
     }
 
     /// Waits for all work, and returns one half's positions and velocities in world coordinates.
@@ -140,7 +162,7 @@ impl Storage {
                 positions.extend(cloth.vertices().map(world));
             }
             let velocities = heads.iter().zip(tails).map(|(head, tail)| Vec3::new(head[3], tail[0], tail[1]));
-            (positions, velocities.collect())
+            (positions, velocities.take(model.particles()).collect())
         })
     }
 }
@@ -149,7 +171,7 @@ impl Storage {
 pub fn scratch_bytes(model: &Model, shape: KernelShape) -> u64 {
     let planes = u64::from(Recipe::of(model).planes(model.has_ridges()));
     HEAD_BYTES
-        * if planes == 0 {
+        * if planes == 0 || model.particles() == 0 {
             1
         } else {
             u64::from(table_vectors(model)) + planes * model.particles() as u64 + shape.tiles(model)

@@ -25,17 +25,21 @@ impl Uploader {
 
     /// Replaces the start of `buffer`. Call [`finish`](Self::finish) before the encoder is submitted.
     pub fn write(&mut self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer, bytes: &[u8]) {
+        self.write_at(encoder, buffer, 0, bytes);
+    }
+
+    pub fn write_at(&mut self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
         if bytes.len() > MAX_RECYCLED_BYTES {
-            self.write_once(encoder, buffer, bytes);
+            self.write_once(encoder, buffer, offset, bytes);
         } else if let Some(size) = wgpu::BufferSize::new(bytes.len() as u64) {
-            self.belt.write_buffer(encoder, buffer, 0, size).copy_from_slice(bytes);
+            self.belt.write_buffer(encoder, buffer, offset, size).copy_from_slice(bytes);
         }
     }
 
     /// For what will not be uploaded again soon: its staging memory is freed.
-    pub fn write_once(&self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer, contents: &[u8]) {
+    pub fn write_once(&self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer, offset: u64, contents: &[u8]) {
         let staging = self.gpu.filled("muslin upload", contents, wgpu::BufferUsages::COPY_SRC);
-        encoder.copy_buffer_to_buffer(&staging, 0, buffer, 0, contents.len() as u64);
+        encoder.copy_buffer_to_buffer(&staging, 0, buffer, offset, contents.len() as u64);
     }
 
     pub fn finish(&mut self, encoder: &wgpu::CommandEncoder) {

@@ -2,7 +2,7 @@
 //!
 //! Indices are stored as floats, which hold them exactly: a GPU may flush their bits to zero otherwise.
 
-use crate::model::{ClothModel, Element, Model, Tree, Triangles};
+use crate::model::{ClothModel, Element, Model, Skin, Solid, Tree, Triangles};
 use crate::physics::triangle::CORNERS;
 
 pub const TRIANGLE_VECTORS: u32 = 8;
@@ -33,26 +33,33 @@ pub fn tables(model: &Model) -> impl Iterator<Item = Tables> {
     })
 }
 
-/// For each collider, that of its mesh and that of its ridges.
-fn trees(model: &Model) -> impl Iterator<Item = [Option<&Tree>; 2]> {
-    let both = model.solids().iter().zip(model.ridges());
-    both.map(|(solid, ridges)| [solid.as_ref().map(|solid| &solid.tree), ridges.as_ref().map(|ridges| &*ridges.tree)])
-}
-
-/// Where their tables start: two vectors a node, then three a facet.
-pub fn tree_tables(model: &Model) -> impl Iterator<Item = [u32; 2]> {
-    trees(model).scan(tables(model).last().map_or(0, |last| last.end), |end, trees| {
-        Some(trees.map(|tree| std::mem::replace(end, end.saturating_add(tree.map_or(0, tree_vectors)))))
+/// For each collider, the vectors of its mesh and of its ridges. A skin has a tree for each end of
+/// the frame, and then each corner's bind position, joints and weights.
+fn tree_sizes(model: &Model) -> impl Iterator<Item = [u32; 2]> {
+    let of_solid = |solid: &Solid| match solid.skin {
+        Some(_) => (2 * tree_vectors(&solid.tree)).saturating_add(9 * solid.tree.facets.len() as u32),
+        None => tree_vectors(&solid.tree),
+    };
+    model.solids().iter().zip(model.ridges()).map(move |(solid, ridges)| {
+        [solid.as_deref().map_or(0, of_solid), ridges.as_ref().map_or(0, |ridges| tree_vectors(&ridges.tree))]
     })
 }
 
-fn tree_vectors(tree: &Tree) -> u32 {
+/// Where their tables start.
+pub fn tree_tables(model: &Model) -> impl Iterator<Item = [u32; 2]> {
+    tree_sizes(model).scan(tables(model).last().map_or(0, |last| last.end), |end, sizes| {
+        Some(sizes.map(|size| std::mem::replace(end, end.saturating_add(size))))
+    })
+}
+
+/// Two a node, then three a facet.
+pub fn tree_vectors(tree: &Tree) -> u32 {
     (2 * tree.nodes.len() + 3 * tree.facets.len()) as u32
 }
 
 pub fn table_vectors(model: &Model) -> u32 {
     let of_cloths = tables(model).last().map_or(0, |last| last.end);
-    trees(model).flatten().flatten().map(tree_vectors).fold(of_cloths, u32::saturating_add)
+    tree_sizes(model).flatten().fold(of_cloths, u32::saturating_add)
 }
 
 pub fn encode_tables(model: &Model) -> Vec<[f32; 4]> {
@@ -77,14 +84,34 @@ pub fn encode_tables(model: &Model) -> Vec<[f32; 4]> {
             vectors.extend(mesh.fans.spokes.iter().map(|&[end, third]| [end as f32, third as f32, 0.0, 0.0]));
         }
     }
-    for tree in trees(model).flatten().flatten() {
-        let nodes =
-            tree.nodes.iter().flat_map(|node| [node.low.extend(node.skip as f32), node.high.extend(node.facet as f32)]);
-        vectors.extend(
-            nodes.chain(tree.facets.as_flattened().iter().map(|corner| corner.extend(0.0))).map(<[f32; 4]>::from),
-        );
+    for (solid, ridges) in model.solids().iter().zip(model.ridges()) {
+        match solid.as_deref() {
+            Some(Solid { tree, skin: Some(skin), .. }) => encode_skin(tree, skin, &mut vectors),
+            Some(Solid { tree, .. }) => encode_tree(tree, &[], &mut vectors),
+            None => {}
+        }
+        ridges.iter().for_each(|ridges| encode_tree(&ridges.tree, &[], &mut vectors));
     }
     vectors
+}
+
+/// The corners of a facet that `is_closed` have a w of one.
+fn encode_tree(tree: &Tree, is_closed: &[bool], vectors: &mut Vec<[f32; 4]>) {
+    let nodes =
+        tree.nodes.iter().flat_map(|node| [node.low.extend(node.skip as f32), node.high.extend(node.facet as f32)]);
+    let facets = tree.facets.iter().zip(is_closed.iter().chain(std::iter::repeat(&false)));
+    let corners = facets.flat_map(|(facet, &is_closed)| facet.map(|corner| corner.extend(is_closed.into())));
+    vectors.extend(nodes.chain(corners).map(<[f32; 4]>::from));
+}
+
+fn encode_skin(tree: &Tree, skin: &Skin, vectors: &mut Vec<[f32; 4]>) {
+    (0..2).for_each(|_| encode_tree(tree, &skin.is_closed, vectors));
+    for (corner, influence) in tree.facets.as_flattened().iter().zip(skin.influences.as_flattened()) {
+        // A joint without weight need not exist.
+        let joints =
+            std::array::from_fn(|at| if influence.weights[at] == 0.0 { 0.0 } else { influence.joints[at].into() });
+        vectors.extend([corner.extend(1.0).into(), joints, influence.weights]);
+    }
 }
 
 /// Each vertex with eight times an element that it has a part in, plus its corner there.

@@ -23,20 +23,23 @@ fn write_header(out: &mut impl Write, kind: &str, shape: &[usize]) -> io::Result
     writeln!(out, "{dictionary:width$}", width = length - 1)
 }
 
-/// Positions, as f32 of shape (frames, vertices, 3).
+/// Positions, as f32 of shape (frames, vertices, 3), or else placements of shape (frames, colliders, 7).
 pub struct Npy {
     file: StagedFile,
+    is_of_colliders: bool,
     times: Vec<f64>,
 }
 
 impl Npy {
     pub fn new(file: StagedFile) -> Self {
-        Self { file, times: Vec::new() }
+        Self { file, is_of_colliders: false, times: Vec::new() }
     }
 
     fn fill_in_header(&mut self, model: &Model) -> io::Result<()> {
         self.file.rewind()?;
-        write_header(&mut self.file, "f4", &[self.times.len(), model.particles(), 3])
+        let [rows, columns] =
+            if self.is_of_colliders { [model.scene().colliders.len(), 7] } else { [model.particles(), 3] };
+        write_header(&mut self.file, "f4", &[self.times.len(), rows, columns])
     }
 }
 
@@ -46,6 +49,9 @@ impl Writer for Npy {
             self.fill_in_header(frame.model)?;
         }
         self.times.push(frame.state.time);
+        if self.is_of_colliders {
+            return self.file.write_all(bytemuck::cast_slice(&frame.placements()));
+        }
         self.file.write_all(bytemuck::cast_slice(&frame.state.positions))
     }
 
@@ -55,30 +61,34 @@ impl Writer for Npy {
     }
 }
 
-/// An entry of an archive cannot be amended, so the positions gather in a scratch file first.
+/// An entry of an archive cannot be amended, so the frames gather in scratch files first.
 pub struct Npz {
     file: StagedFile,
     positions: Npy,
+    colliders: Npy,
 }
 
 impl Npz {
-    pub fn new(file: StagedFile, scratch: StagedFile) -> Self {
-        Self { file, positions: Npy::new(scratch) }
+    pub fn new(file: StagedFile, [positions, colliders]: [StagedFile; 2]) -> Self {
+        Self { file, positions: Npy::new(positions), colliders: Npy { is_of_colliders: true, ..Npy::new(colliders) } }
     }
 }
 
 impl Writer for Npz {
     fn write(&mut self, frame: &Frame) -> io::Result<()> {
-        self.positions.write(frame)
+        self.positions.write(frame)?;
+        self.colliders.write(frame)
     }
 
     fn finish(self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
-        let Self { file, mut positions } = *self;
+        let Self { file, mut positions, mut colliders } = *self;
         let options = SimpleFileOptions::default().large_file(true);
         let mut archive = ZipWriter::new(file);
-        positions.fill_in_header(model)?;
-        archive.start_file("positions.npy", options)?;
-        io::copy(&mut positions.file.reread()?, &mut archive)?;
+        for (name, array) in [("positions.npy", &mut positions), ("colliders.npy", &mut colliders)] {
+            array.fill_in_header(model)?;
+            archive.start_file(name, options)?;
+            io::copy(&mut array.file.reread()?, &mut archive)?;
+        }
 
         let mut add = |name: &str, kind: &str, shape: &[usize], bytes: &[u8]| {
             archive.start_file(format!("{name}.npy"), options)?;

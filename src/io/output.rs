@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::staging::{StagedFile, Written};
 use super::{csv, gif, glb, numpy, obj, pc2, png, usda};
 use crate::render::Picture;
-use crate::{Error, Model, Result, State};
+use crate::{ColliderState, Error, Model, Result, State};
 
 /// One kept frame.
 pub struct Frame<'a> {
@@ -17,6 +17,14 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
+    /// For each collider its position, and its quaternion as x, y, z, w.
+    pub fn placements(&self) -> Vec<[f32; 7]> {
+        let placement = |&ColliderState { position: at, orientation: turn, .. }: &ColliderState| {
+            [at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w].map(|value| value as f32)
+        };
+        self.state.colliders.iter().map(placement).collect()
+    }
+
     pub fn picture(&self) -> io::Result<&Picture> {
         self.picture.ok_or_else(|| io::Error::other("the frame was not drawn"))
     }
@@ -64,13 +72,18 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn create(path: &Path) -> Result<Self> {
+    pub fn create(path: &Path, model: &Model) -> Result<Self> {
         let refuse = |problem: String| Error::invalid(path.display().to_string(), problem);
         let Some(extension) = path.extension() else {
             let known: Vec<_> = Format::ALL.iter().map(|format| format!(".{format}")).collect();
             return Err(refuse(format!("the extension picks the format; end it in {}", known.join(", "))));
         };
         let format: Format = extension.to_string_lossy().parse().map_err(|error: Error| refuse(error.to_string()))?;
+        if model.cloths().is_empty() && matches!(format, Format::Npy | Format::Obj | Format::Pc2 | Format::Glb) {
+            return Err(refuse(format!(
+                "a .{format} file holds only cloth, and the scene has none; write .npz or .usda"
+            )));
+        }
         let numbering = Numbering::find(path);
         let is_still = matches!(format, Format::Obj | Format::Png);
         if numbering.is_some() && !is_still {
@@ -82,7 +95,7 @@ impl Output {
         let scratch = || StagedFile::create(path);
         let writer: Box<dyn Writer> = match format {
             Format::Npy => Box::new(numpy::Npy::new(file)),
-            Format::Npz => Box::new(numpy::Npz::new(file, scratch()?)),
+            Format::Npz => Box::new(numpy::Npz::new(file, [scratch()?, scratch()?])),
             Format::Pc2 => Box::new(pc2::Pc2::new(file)),
             Format::Glb => Box::new(glb::Glb::new(file, [scratch()?, scratch()?])),
             Format::Usda => Box::new(usda::Usda::new(file, scratch()?)),

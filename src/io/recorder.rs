@@ -54,7 +54,7 @@ pub struct Recorder {
 impl Recorder {
     /// Checks that every path can be written, and that there is a GPU if one is drawn.
     pub fn create(model: &Model, paths: &[impl AsRef<Path>], options: RecordOptions) -> Result<Self> {
-        let outputs = paths.iter().map(|path| Output::create(path.as_ref())).collect::<Result<Vec<_>>>()?;
+        let outputs = paths.iter().map(|path| Output::create(path.as_ref(), model)).collect::<Result<Vec<_>>>()?;
         let is_animated = outputs.iter().any(|output| output.is_animated);
         let RecordOptions { mut gpu, picture_size, states } = options;
         let mut equipped = Vec::new();

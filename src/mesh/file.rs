@@ -3,13 +3,39 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{MAX_FILE_BYTES, Mesh, gltf, obj, ply, stl};
+use super::{MAX_FILE_BYTES, Mesh, Rig, gltf, obj, ply, stl};
 
 /// Reads the part of a file that `object` names, or else all of it. The extension gives the format.
 ///
 /// The error names the place, the value and the remedy, but not the file.
 pub fn read(path: &Path, object: Option<&str>) -> Result<Mesh, String> {
     parse(&read_bytes(path, MAX_FILE_BYTES)?, path, object)
+}
+
+/// The same of a glTF file, with its joints and one `animation` of them, or none.
+pub fn read_rigged(path: &Path, object: Option<&str>, animation: Option<&str>) -> Result<(Mesh, Rig), String> {
+    parse_rigged(&read_bytes(path, MAX_FILE_BYTES)?, path, object, animation)
+}
+
+pub(super) fn parse_rigged(
+    bytes: &[u8],
+    path: &Path,
+    object: Option<&str>,
+    animation: Option<&str>,
+) -> Result<(Mesh, Rig), String> {
+    let mesh = parse(bytes, path, object)?;
+    if !matches!(extension(path).as_str(), "gltf" | "glb") {
+        return Err("only glTF has joints; export as .gltf or .glb, or remove `animation` and `skinned`".to_owned());
+    }
+    Ok((mesh, gltf::parse_rig(bytes, folder(path), object, animation)?))
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
 }
 
 pub(super) fn parse(bytes: &[u8], path: &Path, object: Option<&str>) -> Result<Mesh, String> {
@@ -19,12 +45,12 @@ pub(super) fn parse(bytes: &[u8], path: &Path, object: Option<&str>) -> Result<M
     if bytes.starts_with(b"version https://git-lfs") {
         return Err("the file is only a Git LFS pointer; fetch the mesh with `git lfs pull`".to_owned());
     }
-    let extension = path.extension().unwrap_or_default().to_string_lossy();
-    let mesh = match extension.to_ascii_lowercase().as_str() {
+    let extension = extension(path);
+    let mesh = match extension.as_str() {
         "obj" => obj::parse(bytes, object),
         "ply" => ply::parse(bytes, object),
         "stl" => stl::parse(bytes, object),
-        "gltf" | "glb" => gltf::parse(bytes, path.parent().unwrap_or(Path::new("")), object),
+        "gltf" | "glb" => gltf::parse(bytes, folder(path), object),
         _ => Err(format!("the extension `{extension}` is not known; export as .obj, .ply, .stl, .gltf or .glb")),
     }?;
     if mesh.triangles.is_empty() {

@@ -1,5 +1,6 @@
 //! Reads triangle meshes from OBJ, PLY, STL and glTF files, and repairs them for simulation.
 
+mod figure;
 mod file;
 mod gltf;
 mod obj;
@@ -7,6 +8,8 @@ mod ply;
 mod polygons;
 mod refusals;
 mod repair;
+mod rig;
+mod shells;
 mod stl;
 #[cfg(test)]
 mod tests;
@@ -14,8 +17,11 @@ mod text;
 
 use glam::{DVec2, DVec3, Vec2};
 
-pub use file::read;
+pub use figure::figure;
+pub use file::{read, read_rigged};
 pub use repair::{Repaired, repair};
+pub use rig::{Influence, Rig, hermite};
+pub use shells::closed_parts;
 
 /// The largest mesh file, and the most that the buffers of a glTF file may hold together.
 pub const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -23,6 +29,9 @@ pub const MAX_FILE_BYTES: u64 = 1 << 30;
 pub const MAX_TRIANGLES: u32 = 2_000_000;
 /// The most vertices in a mesh: enough for the most triangles when they share none.
 pub const MAX_VERTICES: u32 = 6_000_000;
+
+/// The most joints of one skin.
+pub const MAX_JOINTS: u32 = 4096;
 
 /// Triangles as a file holds them.
 #[derive(Clone, Debug, Default, PartialEq)]

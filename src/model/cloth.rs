@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DQuat, DVec2, DVec3, Vec2};
 
 use super::stencil::Stencil;
-use super::{Triangles, pins, pleats, triangles};
+use super::{Triangles, pleats, triangles};
 use crate::Result;
 use crate::scene::{Scene, orientation};
 
@@ -34,7 +34,7 @@ pub struct ClothModel {
     pub(crate) margin: f64,
     pub(crate) self_collision: bool,
     /// Ascending, and counted over all cloths.
-    pins: Vec<u32>,
+    pub(super) pins: Vec<u32>,
     /// Local X and Y of each column at time 0, if it does not start flat.
     profile: Option<Vec<DVec2>>,
     centre: DVec3,
@@ -73,7 +73,7 @@ impl ClothModel {
             mesh.as_ref()
                 .and_then(|mesh| triangles::size_warning(&name, (mesh.bounds[1] - mesh.bounds[0]).max_element())),
         );
-        let mut model = Self {
+        Ok(Self {
             name,
             first_vertex,
             mesh,
@@ -90,9 +90,7 @@ impl ClothModel {
             centre: cloth.position,
             orientation: orientation(cloth.rotation),
             initial_velocity: cloth.velocity,
-        };
-        model.pins = pins::resolve(scene, index, &model)?;
-        Ok(model)
+        })
     }
 
     /// The name from the scene, or `cloth0`, `cloth1` and so on.
@@ -116,6 +114,7 @@ impl ClothModel {
     }
 
     /// The pinned vertices in ascending order, counted over all cloths. Of welded ones, only the first.
+    /// Those that were released or are attached to a rigid body are not among them.
     pub fn pins(&self) -> &[u32] {
         &self.pins
     }

@@ -1,5 +1,8 @@
 //! A scene once it is checked: particles, springs and the stable step. Nothing here changes.
 
+mod anchors;
+mod body;
+mod cast;
 mod cloth;
 mod creases;
 mod fan;
@@ -9,10 +12,12 @@ mod pins;
 mod pleats;
 mod ridges;
 mod rounds;
+mod skin;
 mod solid;
 mod stability;
 mod stencil;
 mod timestep;
+mod track;
 mod tree;
 mod triangles;
 mod wind;
@@ -21,12 +26,17 @@ use std::sync::Arc;
 
 use glam::{DVec3, Vec2};
 
+pub(crate) use anchors::{Attachments, Carrier};
+pub(crate) use body::collide;
+pub(crate) use cast::Cast;
 pub use cloth::ClothModel;
 pub(crate) use members::{Face, Member, Members};
 pub(crate) use ridges::Ridges;
 pub(crate) use rounds::Rounds;
+pub(crate) use skin::{Pose, Skin};
 pub(crate) use solid::Solid;
 pub(crate) use stencil::Spring;
+pub(crate) use track::Track;
 pub(crate) use tree::Tree;
 pub(crate) use triangles::{Element, MeshCache, Triangles};
 
@@ -40,12 +50,15 @@ use crate::state::ColliderState;
 #[derive(Clone, Debug)]
 pub struct Model(Arc<Parts>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Parts {
     scene: Scene,
     cloths: Vec<ClothModel>,
-    /// For each collider, if it is a mesh.
-    solids: Vec<Option<Arc<Solid>>>,
+    cast: Cast,
+    /// Every pin of the scene, and what those that hold at `time` (s) are attached to.
+    anchors: Vec<anchors::Anchor>,
+    attachments: Attachments,
+    time: f64,
     /// For each collider, if it is sharp to any cloth.
     ridges: Vec<Option<Ridges>>,
     wind: wind::Wind,
@@ -76,23 +89,21 @@ impl Model {
             }
             warnings.extend(cloth.collision_warnings());
         }
-        let mut solids = Vec::new();
-        for (index, collider) in scene.colliders.iter().enumerate() {
-            let solid = collider.mesh.as_ref().map(|mesh| triangles::load_solid(scene, mesh)).transpose();
-            let solid = solid.map_err(|problem| scene.invalid(&format!("collider.{index}.mesh"), problem))?;
-            let across = solid.as_ref().map(|solid| solid.tree.size());
-            warnings.extend(across.and_then(|across| triangles::size_warning(&collider_name(collider, index), across)));
-            solids.push(solid);
-        }
-        let schedule = timestep::fit(scene, &mut cloths, &mut warnings)?;
-        warnings.extend(crate::measure::initial_overlaps(scene, &cloths));
+        let cast = Cast::new(scene, &cloths, &mut warnings)?;
+        let anchors = anchors::Anchor::all(scene, &cloths, &cast)?;
+        let attachments = anchors::hold(&anchors, 0.0, &mut cloths, &cast);
+        let schedule = timestep::fit(scene, &cast, &mut cloths, &mut warnings)?;
+        warnings.extend(crate::measure::initial_overlaps(scene, &cloths, &cast, &attachments));
         warnings.extend(crate::crossings::initial_crossings(&cloths));
-        let ridges = ridges::find(scene, &solids, &cloths);
+        let ridges = ridges::find(scene, &cast.solids, &cloths);
         Ok(Self(Arc::new(Parts {
             scene: scene.clone(),
             ridges,
             cloths,
-            solids,
+            cast,
+            anchors,
+            attachments,
+            time: 0.0,
             wind: wind::Wind::new(&scene.world),
             schedule,
             warnings,
@@ -167,6 +178,58 @@ impl Model {
         self.ridges().get(index).and_then(Option::as_ref).map_or(0, |ridges| ridges.tree.facets.len())
     }
 
+    /// The names of a collider's joints, in the order that [`set_joints`](crate::Simulation::set_joints) takes.
+    /// It has none unless its mesh has an `animation` or is `skinned`.
+    pub fn collider_joints(&self, index: usize) -> Vec<&str> {
+        self.skin(index).into_iter().flat_map(Skin::joint_names).collect()
+    }
+
+    /// The moments of inertia of a collider about its own axes, in kg·m², if it has a mass.
+    pub fn collider_inertia(&self, index: usize) -> Option<DVec3> {
+        self.cast().body_of(index).map(|body| self.cast().bodies[body].inertia)
+    }
+
+    pub(crate) fn cast(&self) -> &Cast {
+        &self.0.cast
+    }
+
+    pub(crate) fn skin(&self, collider: usize) -> Option<&Skin> {
+        self.solids().get(collider)?.as_ref()?.skin.as_ref()
+    }
+
+    /// Whether the collider, which must exist, plays an animation.
+    pub(crate) fn is_animated(&self, collider: usize) -> bool {
+        self.scene().colliders[collider].mesh.as_ref().is_some_and(|mesh| mesh.animation.is_some())
+    }
+
+    /// Whether the vertex, which must exist, is pinned and attached to nothing.
+    pub(crate) fn has_fixed_pin(&self, vertex: u32) -> bool {
+        self.is_pinned(vertex) && self.attachments().tethers.binary_search_by_key(&vertex, |tether| tether.0).is_err()
+    }
+
+    pub(crate) fn attachments(&self) -> &Attachments {
+        &self.0.attachments
+    }
+
+    /// The same with the pins of the frame that starts at `time` (s), if those are others.
+    pub(crate) fn repinned(&self, time: f64) -> Option<Self> {
+        let differs = self.0.anchors.iter().any(|anchor| anchor.holds_at(time) != anchor.holds_at(self.0.time));
+        differs.then(|| {
+            let mut parts = Parts { time, ..Parts::clone(&self.0) };
+            parts.attachments = anchors::hold(&parts.anchors, time, &mut parts.cloths, &parts.cast);
+            Self(Arc::new(parts))
+        })
+    }
+
+    /// How long a list of the particles near rigid bodies is kept.
+    pub(crate) fn substeps_a_listing(&self) -> u32 {
+        self.0.schedule.substeps_a_listing
+    }
+
+    pub(crate) fn listed_seconds(&self) -> f64 {
+        f64::from(self.substeps_a_listing()) * self.substep_seconds()
+    }
+
     /// The length of a frame, in s.
     pub(crate) fn frame_seconds(&self) -> f64 {
         1.0 / self.scene().solver.fps
@@ -232,7 +295,7 @@ impl Model {
 
     /// For each collider, if it is a mesh.
     pub(crate) fn solids(&self) -> &[Option<Arc<Solid>>] {
-        &self.0.solids
+        &self.0.cast.solids
     }
 
     pub(crate) fn has_solids(&self) -> bool {
@@ -276,13 +339,17 @@ impl Model {
         let largest = largest.unwrap_or_default();
         let key = format!(
             "cloth.{largest}.{}",
-            if self.cloths()[largest].mesh.is_some() { "mesh" } else { "grid.particles" }
+            if self.cloths().get(largest).is_some_and(|cloth| cloth.mesh.is_some()) {
+                "mesh"
+            } else {
+                "grid.particles"
+            }
         );
         self.scene().invalid(&key, problem)
     }
 
     pub(crate) fn initial_colliders(&self) -> Vec<ColliderState> {
-        self.scene().colliders.iter().map(ColliderState::initial).collect()
+        (0..self.scene().colliders.len()).map(|index| self.cast().initial_state(self.scene(), index)).collect()
     }
 
     /// Whether both have the same particles in the same grids, so that they can share buffers.

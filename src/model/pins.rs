@@ -1,36 +1,32 @@
-//! Turns a cloth's pin selectors into a list of vertices.
+//! Turns a pin's selector into a list of vertices.
 
 use super::ClothModel;
-use crate::Result;
 use crate::scene::{Edge, Scene, Selector, read_text};
 
 /// In m. A box drawn through a row of vertices takes it, however a rotation has rounded them.
 const BOX_TOLERANCE: f64 = 1e-9;
 
-pub(super) fn resolve(scene: &Scene, index: usize, cloth: &ClothModel) -> Result<Vec<u32>> {
-    let mut pins = Vec::new();
-    for (number, pin) in scene.cloths[index].pins.iter().enumerate() {
-        let (key, selected) = match &pin.selector {
-            Selector::Vertices(list) => ("vertices", listed(cloth, list)),
-            Selector::VerticesFile(path) => {
-                let list = read_list(&scene.resolve(path));
-                ("vertices_file", list.and_then(|list| listed(cloth, &list)))
-            }
-            Selector::Edge(_) if cloth.mesh.is_some() => {
-                ("edge", Err("only a grid has edges; use `box`, `vertices` or `vertices_file`".to_owned()))
-            }
-            Selector::Edge(edge) => ("edge", Ok(along(cloth, *edge))),
-            Selector::Box(bounds) => ("box", within(cloth, bounds.min, bounds.max)),
-        };
-        let refuse = |problem| scene.invalid(&format!("cloth.{index}.pin.{number}.{key}"), problem);
-        pins.extend(selected.map_err(refuse)?.into_iter().map(|vertex| cloth.stand_in(vertex)));
-    }
-    pins.sort_unstable();
-    pins.dedup();
-    Ok(pins)
+/// The vertices that are stepped for those selected. An error comes with its key.
+pub(super) fn select(
+    scene: &Scene,
+    cloth: &ClothModel,
+    selector: &Selector,
+) -> Result<Vec<u32>, (&'static str, String)> {
+    let (key, selected) = match selector {
+        Selector::Vertices(list) => ("vertices", listed(cloth, list)),
+        Selector::VerticesFile(path) => {
+            ("vertices_file", read_list(&scene.resolve(path)).and_then(|list| listed(cloth, &list)))
+        }
+        Selector::Edge(_) if cloth.mesh.is_some() => {
+            ("edge", Err("only a grid has edges; use `box`, `vertices` or `vertices_file`".to_owned()))
+        }
+        Selector::Edge(edge) => ("edge", Ok(along(cloth, *edge))),
+        Selector::Box(bounds) => ("box", within(cloth, bounds.min, bounds.max)),
+    };
+    Ok(selected.map_err(|problem| (key, problem))?.into_iter().map(|vertex| cloth.stand_in(vertex)).collect())
 }
 
-type Selection = std::result::Result<Vec<u32>, String>;
+type Selection = Result<Vec<u32>, String>;
 
 fn listed(cloth: &ClothModel, list: &[u32]) -> Selection {
     let count = cloth.vertices().len();

@@ -17,7 +17,7 @@ use crate::scene::{Collider, Scene, Shape};
 const ROUND_SAG_SHARE: f64 = 0.04;
 const MESH_SAG_SHARE: f64 = 0.01;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Ridges {
     pub tree: Arc<Tree>,
     /// Around each, in m.
@@ -54,9 +54,9 @@ pub(super) fn find(scene: &Scene, solids: &[Option<Arc<Solid>>], cloths: &[Cloth
     let ridges = |(collider, solid): (&Collider, &Option<Arc<Solid>>)| {
         let (core, radius) = collider.shape.core_and_radius();
         let tree = match collider.shape {
-            _ if collider.smooth || radius >= smooth_radius => None,
+            _ if collider.smooth || collider.mass.is_some() || radius >= smooth_radius => None,
             Shape::Plane => None,
-            Shape::Mesh => solid.as_ref()?.ridges(extremes?.into()),
+            Shape::Mesh => solid.as_ref().filter(|solid| solid.skin.is_none())?.ridges(extremes?.into()),
             _ => tree_of(&box_edges(core.as_vec3())),
         };
         Some(Ridges { tree: tree?, radius, depth: core.min_element() })

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use glam::DVec3;
 
-use super::ClothModel;
 use super::stability::Spectrum;
+use super::{Cast, ClothModel};
 use crate::scene::{Integrator, Scene};
 
 /// An automatic round is no longer than this many stable steps of semi-implicit Euler. With more, the
@@ -32,11 +32,11 @@ pub struct Rounds {
 }
 
 /// The rounds in a frame that the scene asks for, if any cloth collides with itself.
-pub(super) fn wanted(scene: &Scene, cloths: &[ClothModel]) -> Option<f64> {
+pub(super) fn wanted(scene: &Scene, cast: &Cast, cloths: &[ClothModel]) -> Option<f64> {
     let colliding = || cloths.iter().filter(|cloth| cloth.self_collision);
     let velocities =
         colliding().map(|cloth| cloth.initial_velocity).chain(scene.colliders.iter().map(|collider| collider.velocity));
-    let speed = velocities.clone().reduce(DVec3::max)?.distance(velocities.reduce(DVec3::min)?);
+    let speed = velocities.clone().reduce(DVec3::max)?.distance(velocities.reduce(DVec3::min)?) + cast.peak_speed;
     let is_implicit = matches!(scene.solver.integrator, Integrator::ImplicitEuler | Integrator::Bdf2);
     let layers = colliding().count().clamp(if is_implicit { IMPLICIT_LAYERS } else { 1 }, MAX_LAYERS);
     let speed = speed.max(LEAST_SPEED * (layers as f64).sqrt());

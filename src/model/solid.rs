@@ -2,18 +2,20 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use glam::Vec3;
+use glam::{DAffine3, Vec3};
 
-use super::Tree;
 use super::creases::{self, Scale};
-use crate::mesh::Repaired;
+use super::{Skin, Tree};
+use crate::mesh::{Repaired, Rig};
 
 type Found = ([Scale; 2], Option<Arc<Tree>>);
 
 /// In m, in the collider's own axes.
 #[derive(Debug)]
 pub struct Solid {
+    /// Of a skin, in its bind pose.
     pub tree: Tree,
+    pub skin: Option<Skin>,
     /// What was done to the mesh.
     pub repairs: Vec<String>,
     positions: Vec<Vec3>,
@@ -29,7 +31,14 @@ impl Solid {
         let positions: Vec<_> = mesh.positions.iter().map(|position| position.as_vec3()).collect();
         let faces: Vec<_> = mesh.triangles.iter().map(|face| face.map(|vertex| welded_to[vertex as usize])).collect();
         let tree = Tree::new(faces.iter().map(|face| face.map(|vertex| positions[vertex as usize])).collect());
-        Self { tree, repairs: notes, positions, faces, ridges: Mutex::default() }
+        Self { tree, skin: None, repairs: notes, positions, faces, ridges: Mutex::default() }
+    }
+
+    /// `conversion` has been applied to the mesh, and not to the rig.
+    pub fn skinned(repaired: Repaired, rig: Rig, conversion: DAffine3) -> Result<Self, String> {
+        let (skin, tree) = Skin::new(&repaired, rig, conversion)?;
+        let (positions, faces, ridges) = Default::default();
+        Ok(Self { tree, skin: Some(skin), repairs: repaired.notes, positions, faces, ridges })
     }
 
     /// `None` if it is smooth at both `scales`.

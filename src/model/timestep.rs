@@ -1,14 +1,20 @@
 //! Chooses the substeps and the iterations, and softens cloth that exceeds the budget.
 
-use super::ClothModel;
 use super::rounds::{self, Rounds};
 use super::stability::{ASSUMED_STRAIN, MAX_GROWTH, MAX_PHASE, SAFETY, Spectrum, largest};
+use super::{Cast, ClothModel};
 use crate::Result;
 use crate::physics::air::{MAX_SAMPLED_LOSS, PRESSURE_COEFFICIENT};
+use crate::physics::body::MAX_TURN;
 use crate::scene::{Collider, Integrator, Scene};
 
 /// Automatic substeps per second even for the softest cloth, so that a fall stays accurate.
 const MIN_RATE: f64 = 240.0;
+/// The same for a scene with rigid bodies, which fall further.
+const MIN_BODY_RATE: f64 = 960.0;
+/// The particles near rigid bodies are listed this often (1/s), and at least once in so many substeps.
+const LISTING_RATE: f64 = 1000.0;
+const MAX_SUBSTEPS_A_LISTING: f64 = 16.0;
 /// Bending keeps this share of a tight budget, if it needs it.
 const BENDING_SHARE: f64 = 0.25;
 /// The largest ω·h of an automatic implicit step, at which cloth still moves at its true speed.
@@ -22,37 +28,51 @@ const MAX_AUTO_ITERATIONS: f64 = 1000.0;
 const ATTEMPTS_A_STABLE_STEP: f64 = 4.0;
 const SPARE_ITERATIONS: f64 = 24.0;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Schedule {
     /// For each frame.
     pub substeps: u32,
     /// Of the adaptive and the implicit integrators.
     pub max_iterations: Option<u32>,
     pub rounds: Option<Rounds>,
+    pub substeps_a_listing: u32,
 }
 
 struct Fitting<'a> {
     scene: &'a Scene,
+    cast: &'a Cast,
+    /// That the scene asks for, if any cloth collides with itself.
+    rounds: Option<f64>,
     cloths: &'a mut [ClothModel],
     warnings: &'a mut Vec<String>,
     /// Whose bound applies.
     integrator: Integrator,
 }
 
-pub(super) fn fit(scene: &Scene, cloths: &mut [ClothModel], warnings: &mut Vec<String>) -> Result<Schedule> {
+pub(super) fn fit(
+    scene: &Scene,
+    cast: &Cast,
+    cloths: &mut [ClothModel],
+    warnings: &mut Vec<String>,
+) -> Result<Schedule> {
     let integrator = scene.solver.integrator;
-    let mut fitting = Fitting { scene, cloths, warnings, integrator };
+    let rounds = rounds::wanted(scene, cast, cloths);
+    let mut fitting = Fitting { scene, cast, rounds, cloths, warnings, integrator };
     let (substeps, max_iterations) = match integrator {
         Integrator::Adaptive => fitting.adaptive()?,
         Integrator::ImplicitEuler | Integrator::Bdf2 => fitting.implicit(),
         _ => (fitting.explicit()?, None),
     };
+    fitting.check_coupling(substeps)?;
     for cloth in &mut *cloths {
         cloth.stable_step =
             Spectrum::new(&cloth.stencil, scene.world.drag).largest_step(integrator).min(drag_step(scene, cloth));
     }
-    let rounds = rounds::wanted(scene, cloths).map(|wanted| Rounds::new(wanted, substeps));
-    Ok(Schedule { substeps, max_iterations, rounds })
+    // Softening may have changed them.
+    let rounds = rounds::wanted(scene, cast, cloths).map(|wanted| Rounds::new(wanted, substeps));
+    let substeps_a_listing =
+        (scene.solver.fps * f64::from(substeps) / LISTING_RATE).clamp(1.0, MAX_SUBSTEPS_A_LISTING) as u32;
+    Ok(Schedule { substeps, max_iterations, rounds, substeps_a_listing })
 }
 
 impl Fitting<'_> {
@@ -105,7 +125,8 @@ impl Fitting<'_> {
     fn implicit(&mut self) -> (u32, Option<u32>) {
         let solver = &self.scene.solver;
         let accurate = |cloth: &ClothModel| self.count(largest(|step| self.spectrum(cloth).phase(step) <= AUTO_PHASE));
-        let gentle = self.cloths.iter().map(|cloth| self.count(impact_step(self.scene, cloth))).fold(1.0, f64::max);
+        let gentle =
+            self.cloths.iter().map(|cloth| self.count(impact_step(self.scene, self.cast, cloth))).fold(1.0, f64::max);
         let substeps = solver.substeps.unwrap_or_else(|| {
             self.automatic(self.cloths.iter().map(accurate).fold(gentle.max(self.rounds()), f64::max))
         });
@@ -126,7 +147,35 @@ impl Fitting<'_> {
 
     /// Where a substep is not bound by stability, it is a round of self-collision at most.
     fn rounds(&self) -> f64 {
-        rounds::wanted(self.scene, self.cloths).unwrap_or(1.0).ceil()
+        self.rounds.unwrap_or(1.0).ceil()
+    }
+
+    /// Rigid bodies meet cloth between substeps, so those must be as short as explicit ones, whatever the integrator.
+    fn coupled(&self) -> f64 {
+        let is_bound_already =
+            !matches!(self.integrator, Integrator::Adaptive | Integrator::ImplicitEuler | Integrator::Bdf2);
+        if self.cast.bodies.is_empty() || is_bound_already {
+            return 1.0;
+        }
+        let steps = self.cloths.iter().map(|cloth| self.spectrum(cloth).largest_step(Integrator::SemiImplicitEuler));
+        steps.map(|step| self.count(step)).fold(1.0, f64::max)
+    }
+
+    fn check_coupling(&mut self, substeps: u32) -> Result<()> {
+        let needed = self.coupled();
+        let problem = format!("at {substeps} substeps, rigid bodies tear into the cloth: they need {needed}");
+        match self.scene.solver.substeps {
+            _ if f64::from(substeps) >= needed => {}
+            Some(_) => self.refuse_unless_allowed("substeps", problem)?,
+            None => self.warnings.push(problem + "; raise solver.max_substeps"),
+        }
+        Ok(())
+    }
+
+    /// What rigid bodies ask of automatic substeps.
+    fn for_bodies(&self) -> f64 {
+        let rates = self.cast.bodies.iter().map(|body| body.peak_spin(&self.scene.colliders[body.collider]) / MAX_TURN);
+        rates.map(|rate| self.count(1.0 / rate.max(MIN_BODY_RATE))).fold(self.coupled(), f64::max)
     }
 
     fn spectrum(&self, cloth: &ClothModel) -> Spectrum {
@@ -147,7 +196,7 @@ impl Fitting<'_> {
 
     fn automatic(&self, needed: f64) -> u32 {
         let solver = &self.scene.solver;
-        needed.max((MIN_RATE / solver.fps).ceil()).min(solver.max_substeps.into()) as u32
+        needed.max((MIN_RATE / solver.fps).ceil()).max(self.for_bodies()).min(solver.max_substeps.into()) as u32
     }
 
     fn refuse_unless_allowed(&mut self, key: &str, problem: String) -> Result<()> {
@@ -219,12 +268,12 @@ fn drag_step(scene: &Scene, cloth: &ClothModel) -> f64 {
 }
 
 /// In s, from the speeds that the scene gives. A fall is not foreseen.
-fn impact_step(scene: &Scene, cloth: &ClothModel) -> f64 {
+fn impact_step(scene: &Scene, cast: &Cast, cloth: &ClothModel) -> f64 {
     let speed = |collider: &Collider| {
         let (core, _) = collider.shape.core_and_radius();
         collider.velocity.distance(cloth.initial_velocity) + collider.angular_velocity.length() * core.length()
     };
-    MAX_CELLS_A_STEP * cloth.cell_diagonal() / scene.colliders.iter().map(speed).fold(0.0, f64::max)
+    MAX_CELLS_A_STEP * cloth.cell_diagonal() / (scene.colliders.iter().map(speed).fold(0.0, f64::max) + cast.peak_speed)
 }
 
 fn percent(factor: f64) -> String {

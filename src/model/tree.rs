@@ -35,11 +35,25 @@ impl Tree {
         Self { nodes, facets: items.iter().map(facet).collect() }
     }
 
+    /// The same hierarchy around `facets` that have moved.
+    pub fn refitted(&self, facets: Vec<[Vec3; 3]>) -> Self {
+        let mut nodes = self.nodes.clone();
+        for index in (0..nodes.len()).rev() {
+            [nodes[index].low, nodes[index].high] = if nodes[index].skip as usize == index + 1 {
+                bounds(facets[nodes[index].facet as usize].into_iter())
+            } else {
+                let (first, second) = (nodes[index + 1], nodes[nodes[index + 1].skip as usize]);
+                [first.low.min(second.low), first.high.max(second.high)]
+            };
+        }
+        Self { nodes, facets }
+    }
+
     /// The facets whose boxes touch the one from `low` to `high`.
     pub fn overlapping(&self, low: Vec3, high: Vec3) -> impl Iterator<Item = usize> {
         let mut cursor = 0;
         std::iter::from_fn(move || {
-            self.next_leaf(&mut cursor, |node| (node.low.cmple(high) & low.cmple(node.high)).all())
+            self.next_leaf(&mut cursor, |_, node| (node.low.cmple(high) & low.cmple(node.high)).all())
         })
     }
 
@@ -56,14 +70,30 @@ impl Tree {
     /// The next facet, from node `cursor` on, whose box is within `radius` of `point`.
     #[inline]
     pub fn next_facet(&self, cursor: &mut u32, point: Vec3, radius: f32) -> Option<&[Vec3; 3]> {
-        let is_near = |node: &Node| point.max(node.low).min(node.high).distance_squared(point) <= radius * radius;
-        self.facets.get(self.next_leaf(cursor, is_near)?)
+        self.facets.get(self.next_leaf(cursor, |_, node| is_within([node.low, node.high], point, radius))?)
+    }
+
+    /// The same, as an index, while the tree is between two `shares` of its way to another pose.
+    #[inline]
+    pub fn next_moving_facet(
+        &self,
+        to: &Self,
+        shares: [f32; 2],
+        cursor: &mut u32,
+        point: Vec3,
+        radius: f32,
+    ) -> Option<usize> {
+        self.next_leaf(cursor, |index, node| {
+            let low = shares.map(|share| node.low.lerp(to.nodes[index].low, share));
+            let high = shares.map(|share| node.high.lerp(to.nodes[index].high, share));
+            is_within([low[0].min(low[1]), high[0].max(high[1])], point, radius)
+        })
     }
 
     #[inline]
-    fn next_leaf(&self, cursor: &mut u32, is_near: impl Fn(&Node) -> bool) -> Option<usize> {
+    fn next_leaf(&self, cursor: &mut u32, is_near: impl Fn(usize, &Node) -> bool) -> Option<usize> {
         while let Some(node) = self.nodes.get(*cursor as usize) {
-            let is_near = is_near(node);
+            let is_near = is_near(*cursor as usize, node);
             *cursor = if is_near { *cursor + 1 } else { node.skip };
             if is_near && *cursor == node.skip {
                 return Some(node.facet as usize);
@@ -71,6 +101,11 @@ impl Tree {
         }
         None
     }
+}
+
+#[inline]
+fn is_within([low, high]: [Vec3; 2], point: Vec3, radius: f32) -> bool {
+    point.max(low).min(high).distance_squared(point) <= radius * radius
 }
 
 /// Halves the facets along the longest side of the box around their centres.

@@ -10,13 +10,13 @@ const WAVES: i32 = 8;
 /// From one wave's frequency to the next. Irrational, so that gusts never repeat.
 const FREQUENCY_RATIO: f64 = std::f64::consts::FRAC_PI_2;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Wind {
     mean: DVec3,
     waves: Vec<Wave>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Wave {
     /// In m/s.
     amplitude: DVec3,

@@ -6,7 +6,7 @@ use glam::{DMat3, DVec3};
 
 use super::guard::YIELDED_MARGIN;
 use super::real::{Real, Scalar, Vector};
-use crate::model::{ClothModel, Solid};
+use crate::model::{ClothModel, Pose, Solid};
 use crate::scene::{Collider, Shape};
 use crate::state::ColliderState;
 
@@ -26,11 +26,21 @@ fn least_margin(solid: Option<&Arc<Solid>>, slop: f64) -> f64 {
     if solid.is_some() { MESH_CLEARANCE * slop } else { slop }
 }
 
+/// A skin on its way through a frame.
+#[derive(Clone, Debug)]
+pub struct Deformation {
+    pub poses: [Arc<Pose>; 2],
+    /// Of the way from one to the other, and how fast that grows, in 1/s.
+    pub share: f32,
+    pub rate: f32,
+}
+
 /// In the cloth's local coordinates.
 #[derive(Clone, Debug)]
 pub struct Obstacle<T> {
     shape: Shape,
     pub solid: Option<Arc<Solid>>,
+    pub deformation: Option<Deformation>,
     pub is_moving: bool,
     centre: Vector<T>,
     axes: [Vector<T>; 3],
@@ -55,12 +65,28 @@ impl<T: Scalar> Obstacle<T> {
         cloth: &ClothModel,
         origin: DVec3,
     ) -> Self {
+        Self::seen_by(collider, solid, state, [cloth.extent(), cloth.margin], origin)
+    }
+
+    /// As another collider sees it, in world coordinates.
+    pub fn bare(collider: &Collider, state: &ColliderState) -> Self {
+        Self::seen_by(collider, None, state, [0.0; 2], DVec3::ZERO)
+    }
+
+    fn seen_by(
+        collider: &Collider,
+        solid: Option<&Arc<Solid>>,
+        state: &ColliderState,
+        [extent, margin]: [f64; 2],
+        origin: DVec3,
+    ) -> Self {
         let (core, radius) = core_and_radius(collider, solid);
         let axes = DMat3::from_quat(state.orientation);
-        let slop = SLOP_SHARE * (cloth.extent() + core.max_element() + radius);
+        let slop = SLOP_SHARE * (extent + core.max_element() + radius);
         Self {
             shape: collider.shape,
             solid: solid.cloned(),
+            deformation: None,
             is_moving: state.is_moving(),
             centre: (state.position - origin).into(),
             axes: [axes.x_axis.into(), axes.y_axis.into(), axes.z_axis.into()],
@@ -70,9 +96,16 @@ impl<T: Scalar> Obstacle<T> {
             angular_velocity: state.angular_velocity.into(),
             friction: T::from_f64(collider.friction),
             restitution: T::from_f64(collider.restitution),
-            margin: T::from_f64(cloth.margin.max(least_margin(solid, slop))),
+            margin: T::from_f64(margin.max(least_margin(solid, slop))),
             slop: T::from_f64(slop),
         }
+    }
+
+    /// When `elapsed` of a frame of `seconds` have passed.
+    pub fn deform(&mut self, poses: &[Arc<Pose>; 2], elapsed: f64, seconds: f64) {
+        (self.is_moving, self.half_extents) = (true, poses[0].reach.max(poses[1].reach).into());
+        let (share, rate) = ((elapsed / seconds) as f32, (1.0 / seconds) as f32);
+        self.deformation = Some(Deformation { poses: poses.clone(), share, rate });
     }
 
     /// A plane through `point` that has this obstacle's surface and moves at `velocity`.
@@ -81,6 +114,7 @@ impl<T: Scalar> Obstacle<T> {
         Self {
             shape: Shape::Plane,
             solid: None,
+            deformation: None,
             is_moving: other.is_moving,
             centre: point.into(),
             axes: [none, normal.into(), none],
@@ -110,18 +144,30 @@ impl<T: Scalar> Obstacle<T> {
     /// The inverse of [`localise`](Self::localise).
     #[inline(always)]
     pub fn place<R: Real<Scalar = T>>(&self, local: Vector<R>) -> Vector<R> {
+        self.turn(local) + local.x.splat_vector(self.centre)
+    }
+
+    /// The same for a direction.
+    #[inline(always)]
+    pub fn turn<R: Real<Scalar = T>>(&self, local: Vector<R>) -> Vector<R> {
         let (like, [x, y, z]) = (local.x, self.axes);
-        let turned = (like.splat_vector(x) * local.x).add_scaled(like.splat_vector(y), local.y);
-        turned.add_scaled(like.splat_vector(z), local.z) + like.splat_vector(self.centre)
+        (like.splat_vector(x) * local.x)
+            .add_scaled(like.splat_vector(y), local.y)
+            .add_scaled(like.splat_vector(z), local.z)
     }
 }
 
 impl Obstacle<f64> {
+    pub fn centre(&self) -> DVec3 {
+        self.centre.into()
+    }
+
     /// A mend takes no time, so nothing moves or rubs in it.
     pub fn yield_to_mends(&mut self) {
         let least = least_margin(self.solid.as_ref(), self.slop);
         (self.is_moving, self.friction, self.margin) = (false, 0.0, (YIELDED_MARGIN * self.margin).max(least));
         (self.velocity, self.angular_velocity) = (Vector::zero(0.0), Vector::zero(0.0));
+        self.deformation.iter_mut().for_each(|deformation| deformation.rate = 0.0);
     }
 }
 

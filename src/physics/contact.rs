@@ -4,7 +4,7 @@
 //! it. Clipping the substep against such a plane therefore rules out tunnelling at any speed.
 //! Friction takes at most μ times the normal impulse, so it stops a particle dead or not at all.
 
-use super::collider::{Obstacle, surface_velocity};
+use super::collider::Obstacle;
 use super::facet::{Target, Targets, forbid_crossing};
 use super::integrate::Motion;
 use super::real::{Mask, Real, Vector};
@@ -102,7 +102,7 @@ impl<R: Real> Approach<R> {
     #[inline(always)]
     pub fn new(motion: &Motion<R>, obstacle: &Target<R>, seconds: R) -> Self {
         let zero = seconds.constant(0.0);
-        let carried = if obstacle.is_moving { surface_velocity(obstacle, motion.position) } else { Vector::zero(zero) };
+        let carried = if obstacle.is_moving { obstacle.velocity_at(motion.position) } else { Vector::zero(zero) };
         let travel = motion.travel - carried;
         let surface = obstacle.first_plane(motion.position, travel * seconds);
         let height = surface.distance - zero.splat(obstacle.margin);

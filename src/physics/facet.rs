@@ -3,8 +3,10 @@
 //! A triangle is convex, so all that holds for the other shapes holds for it, from both sides: the
 //! mesh may be open, concave or thin. Triangles are looked up along the whole motion.
 //! Those that it ends over come first: they hold it up, so that it clears the edges of the others.
+//!
+//! A triangle of a skin also drifts, as fast as its point that is nearest to the particle.
 
-use super::collider::{AXIS_NUDGE, Obstacle, Surface, nearest_surface, surface_velocity};
+use super::collider::{AXIS_NUDGE, Deformation, Obstacle, Surface, nearest_surface, surface_velocity};
 use super::integrate::Motion;
 use super::real::{MAX_LANES, Mask, Real, Vector};
 use crate::model::Solid;
@@ -22,6 +24,8 @@ pub const OVERHANG: f64 = 1e-4;
 pub struct Target<'a, R: Real> {
     obstacle: &'a Obstacle<R::Scalar>,
     facet: Option<[Vector<R>; 3]>,
+    /// Of a skin, on top of the obstacle's velocity.
+    drift: Option<Vector<R>>,
     /// Whether the motion ends beside the triangle, and not over it.
     pub is_beside: bool,
 }
@@ -38,7 +42,15 @@ impl<R: Real> std::ops::Deref for Target<'_, R> {
 impl<'a, R: Real> Target<'a, R> {
     #[inline(always)]
     pub fn whole(obstacle: &'a Obstacle<R::Scalar>) -> Self {
-        Self { obstacle, facet: None, is_beside: false }
+        Self { obstacle, facet: None, drift: None, is_beside: false }
+    }
+
+    #[inline(always)]
+    pub fn velocity_at(&self, point: Vector<R>) -> Vector<R> {
+        match self.drift {
+            Some(drift) => surface_velocity(self.obstacle, point) + drift,
+            None => surface_velocity(self.obstacle, point),
+        }
     }
 
     #[inline(always)]
@@ -110,6 +122,17 @@ fn facet_surface<R: Real>(facet: &[Vector<R>; 3], point: Vector<R>) -> Surface<R
     Surface { distance: away.guarded_square() * inverse_length, normal: away * inverse_length }
 }
 
+/// What the corners' `values` come to at the point of the triangle that is nearest to `point`.
+#[inline(always)]
+fn value_near<R: Real>(facet: &[Vector<R>; 3], values: &[Vector<R>; 3], point: Vector<R>) -> Vector<R> {
+    let ([a, b, c], Surface { distance, normal }) = (*facet, facet_surface(facet, point));
+    let (offset, face) = (point.add_scaled(normal, -distance) - a, (b - a).cross(c - a));
+    let (zero, one) = (distance.constant(0.0), distance.constant(1.0));
+    let second = (offset.cross(c - a).dot(face) / face.guarded_square()).max(zero).min(one);
+    let third = ((b - a).cross(offset).dot(face) / face.guarded_square()).max(zero).min(one - second);
+    values[0].add_scaled(values[1] - values[0], second).add_scaled(values[2] - values[0], third)
+}
+
 /// Whether `point` lies straight above or below the triangle.
 #[inline(always)]
 fn is_over<R: Real>(&[a, b, c]: &[Vector<R>; 3], point: Vector<R>) -> R::Mask {
@@ -128,11 +151,13 @@ pub fn forbid_crossing<R: Real>(
     obstacle: &Obstacle<R::Scalar>,
     seconds: R,
 ) {
-    let (carried, mut crosses) = (surface_velocity(obstacle, start), lanes & !lanes);
+    let (mut carried, mut crosses) = (motion.travel, lanes & !lanes);
     let travel = motion.travel.add_scaled(motion.position - start, seconds.constant(1.0) / seconds);
     let mut targets = Targets::new(obstacle, &Motion { position: start, travel, velocity: travel }, lanes, seconds);
     while let Some((target, lanes)) = targets.next() {
-        crosses = crosses | (lanes & !target.is_missed(start, (travel - carried) * seconds));
+        let own = target.velocity_at(start);
+        let is_first = lanes & !crosses & !target.is_missed(start, (travel - own) * seconds);
+        (carried, crosses) = (Vector::select(is_first, own, carried), crosses | is_first);
     }
     motion.position = Vector::select(crosses, start, motion.position);
     motion.travel = Vector::select(crosses, carried, motion.travel);
@@ -144,12 +169,14 @@ pub struct Targets<'a, R: Real> {
     obstacle: &'a Obstacle<R::Scalar>,
     /// The lanes that have yet to meet it, or for a mesh, to go through it a second time.
     waiting: R::Mask,
-    /// For a mesh, and in its own axes: each lane's end, a ball around its motion, and the node that it has reached.
+    /// For a mesh, and in its own axes: each lane's start and end, a ball around its motion, and the node that it has reached.
+    start: Vector<R>,
     end: Vector<R>,
     centre: Vector<R>,
     radius: R,
     cursors: [u32; MAX_LANES],
     is_second_search: bool,
+    seconds: R,
 }
 
 impl<'a, R: Real> Targets<'a, R> {
@@ -159,17 +186,20 @@ impl<'a, R: Real> Targets<'a, R> {
         let mut targets = Self {
             obstacle,
             waiting: free,
+            start,
             end: start,
             centre: start,
             radius: seconds,
             cursors,
             is_second_search: false,
+            seconds,
         };
         if obstacle.solid.is_some() {
             let half = (motion.travel - surface_velocity(obstacle, start)) * (seconds * seconds.constant(0.5));
             let clearance =
                 seconds.constant(SEARCH_MARGINS) * (seconds.splat(obstacle.margin) + seconds.splat(obstacle.slop));
             (targets.centre, targets.end) = (obstacle.localise(start + half), obstacle.localise(start + half + half));
+            targets.start = obstacle.localise(start);
             targets.radius = half.dot(half).sqrt() + clearance;
             targets.start_search();
         }
@@ -194,7 +224,10 @@ impl<'a, R: Real> Targets<'a, R> {
             return if waiting.any() { Some((Target::whole(obstacle), waiting)) } else { None };
         };
         loop {
-            let (facet, found) = self.next_facets(solid);
+            let (facet, drift, found) = match &obstacle.deformation {
+                Some(deformation) => self.next_moving_facets(solid, deformation),
+                None => self.next_facets(solid),
+            };
             if !found.any() {
                 if std::mem::replace(&mut self.is_second_search, true) || !self.waiting.any() {
                     return None;
@@ -202,19 +235,20 @@ impl<'a, R: Real> Targets<'a, R> {
                 self.start_search();
                 continue;
             }
-            let beside = found & !is_over(&facet, self.end);
+            let beside = found & !is_over(&facet, self.end.add_scaled(drift, -self.seconds));
             self.waiting = self.waiting | beside;
             let lanes = if self.is_second_search { beside } else { found & !beside };
             if lanes.any() {
                 let facet = Some([obstacle.place(facet[0]), obstacle.place(facet[1]), obstacle.place(facet[2])]);
-                return Some((Target { obstacle, facet, is_beside: self.is_second_search }, lanes));
+                let drift = if obstacle.deformation.is_some() { Some(obstacle.turn(drift)) } else { None };
+                return Some((Target { obstacle, facet, drift, is_beside: self.is_second_search }, lanes));
             }
         }
     }
 
-    /// With the lanes that found one.
+    /// With their drift, and the lanes that found one.
     #[inline(always)]
-    fn next_facets(&mut self, solid: &Solid) -> ([Vector<R>; 3], R::Mask) {
+    fn next_facets(&mut self, solid: &Solid) -> ([Vector<R>; 3], Vector<R>, R::Mask) {
         let zero = self.radius.constant(0.0);
         let (mut facet, mut found) = ([Vector::zero(zero); 3], zero);
         for (lane, cursor) in self.cursors[..R::LANES].iter_mut().enumerate() {
@@ -226,6 +260,33 @@ impl<'a, R: Real> Targets<'a, R> {
                 }
             }
         }
-        (facet, zero.less_than(found))
+        (facet, Vector::zero(zero), zero.less_than(found))
+    }
+
+    /// Likewise of a skin. A closed one may swallow cloth where it folds, so its triangles are not met from behind.
+    #[inline(always)]
+    fn next_moving_facets(&mut self, solid: &Solid, deformation: &Deformation) -> ([Vector<R>; 3], Vector<R>, R::Mask) {
+        let (zero, &Deformation { ref poses, share, rate }) = (self.radius.constant(0.0), deformation);
+        let (mut facet, mut velocities, mut found) = ([Vector::zero(zero); 3], [Vector::zero(zero); 3], zero);
+        let skin = solid.skin.as_ref().expect("only a skin is deformed");
+        let (from, to) = (poses[0].tree(skin, &solid.tree), poses[1].tree(skin, &solid.tree));
+        let shares = [share, share + rate * self.seconds.lane(0) as f32];
+        for (lane, cursor) in self.cursors[..R::LANES].iter_mut().enumerate() {
+            let (centre, radius) = (self.centre.lane(lane).as_vec3(), self.radius.lane(lane) as f32);
+            while let Some(index) = from.next_moving_facet(to, shares, cursor, centre, radius) {
+                let ways = [0, 1, 2].map(|at| to.facets[index][at] - from.facets[index][at]);
+                let corners @ [a, b, c] = [0, 1, 2].map(|at| from.facets[index][at] + ways[at] * share);
+                if !skin.is_closed[index] || (self.start.lane(lane).as_vec3() - a).dot((b - a).cross(c - a)) > 0.0 {
+                    found.set_lane(lane, 1.0);
+                    for at in 0..3 {
+                        facet[at].set_lane(lane, corners[at].as_dvec3());
+                        velocities[at].set_lane(lane, (ways[at] * rate).as_dvec3());
+                    }
+                    break;
+                }
+            }
+        }
+        let found = zero.less_than(found);
+        (facet, if found.any() { value_near(&facet, &velocities, self.start) } else { velocities[0] }, found)
     }
 }

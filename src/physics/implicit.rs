@@ -8,7 +8,7 @@ use super::air::{Resistance, air_resistance, resist};
 use super::freedom::{Factors, Freedom, factor, precondition};
 use super::hold::{Hold, Lean};
 use super::integrate::Motion;
-use super::load::implicit_load;
+use super::load::{implicit_load, obey_pin};
 use super::real::{Real, Vector};
 use super::{Particle, Setting, Site};
 
@@ -83,10 +83,9 @@ impl<R: Real> Equation<R> {
 
     /// Starts from `guess` where the particle is free, and from what holds it elsewhere.
     #[inline(always)]
-    pub fn constrain(&mut self, guess: Vector<R>, hold: &Hold<R>, history: History<R>, site: &Site<R>, memory: R) {
+    pub fn constrain(&mut self, guess: Vector<R>, hold: &Hold<R>, history: History<R>, memory: R) {
         let jump = velocity_for(hold.motion.travel, history, memory) - guess;
-        let velocity = guess + (jump - hold.freedom.project(jump));
-        self.velocity = Vector::select(site.is_free(), velocity, Vector::zero(memory));
+        self.velocity = guess + (jump - hold.freedom.project(jump));
         let friction = hold.friction.add_scaled(hold.brake, -(memory * hold.brake.dot(history.travel)));
         self.friction = friction * (memory.constant(1.0) / (memory.constant(1.0) - memory));
         (self.freedom, self.brake) = (hold.freedom, hold.brake);
@@ -166,7 +165,8 @@ pub fn expect<R: Real>(
     [inertia, max_support]: [R; 2],
 ) -> (Hold<R>, Lean<R>) {
     let (weight, none) = (memory.constant(1.0) - memory, Vector::zero(memory));
-    let motion = Motion { position: start.position, travel: travel(velocity, history, memory), velocity };
+    let motion =
+        obey_pin(Motion { position: start.position, travel: travel(velocity, history, memory), velocity }, site.load);
     (
         Hold { motion, freedom: Freedom::all_or_nothing(site.is_free(), memory), friction: none, brake: none },
         Lean {

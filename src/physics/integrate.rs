@@ -55,11 +55,18 @@ pub fn propose<R: Real>(particle: Particle<R>, change: Vector<R>, lag: R) -> Mot
     }
 }
 
-/// The particle at the end of a substep of `seconds`. Unless it is `free`, it stands still.
+/// The particle at the end of a substep of `seconds`.
 #[inline(always)]
-pub fn conclude_free<R: Real>(motion: Motion<R>, free: R::Mask, seconds: R) -> Particle<R> {
+pub fn conclude<R: Real>(motion: Motion<R>, seconds: R) -> Particle<R> {
+    Particle { position: motion.position.add_scaled(motion.travel, seconds), velocity: motion.velocity }
+}
+
+/// The same in the lanes that hold a particle. The others stand still.
+#[inline(always)]
+pub fn conclude_lanes<R: Real>(motion: Motion<R>, lanes: R::Mask, seconds: R) -> Particle<R> {
+    let Particle { position, velocity } = conclude(motion, seconds);
     Particle {
-        position: Vector::select(free, motion.position.add_scaled(motion.travel, seconds), motion.position),
-        velocity: Vector::select(free, motion.velocity, Vector::zero(seconds)),
+        position: Vector::select(lanes, position, motion.position),
+        velocity: Vector::select(lanes, velocity, Vector::zero(seconds)),
     }
 }

@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::Particle;
+use super::integrate::Motion;
 use super::real::{Real, Vector};
 
 /// In 1/s: a grabbed vertex closes the distance to its target at this rate.
@@ -15,7 +16,7 @@ pub const MAX_GRAB_DRAG: f64 = 1e6;
 /// Four numbers for any kind of load, so that a vector of lanes can mix them.
 #[derive(Clone, Copy, Debug)]
 pub struct Load<T> {
-    /// An acceleration in m/s², or a grab's target in world coordinates.
+    /// A pin's velocity in m/s, an acceleration in m/s², or a grab's target in world coordinates.
     pub vector: Vector<T>,
     /// Negative for a pin, zero for an acceleration, else a grab's largest acceleration in m/s².
     pub grip: T,
@@ -23,7 +24,11 @@ pub struct Load<T> {
 
 impl Load<f64> {
     pub fn pin() -> Self {
-        Self::new(DVec3::ZERO, -1.0)
+        Self::moving_pin(DVec3::ZERO)
+    }
+
+    pub fn moving_pin(velocity: DVec3) -> Self {
+        Self::new(velocity, -1.0)
     }
 
     pub fn acceleration(acceleration: DVec3) -> Self {
@@ -39,6 +44,16 @@ impl Load<f64> {
 #[inline(always)]
 pub fn is_pinned<R: Real>(load: Load<R>) -> R::Mask {
     load.grip.less_than(load.grip.constant(0.0))
+}
+
+/// The same `motion`, or that of the pin if the load is one.
+#[inline(always)]
+pub fn obey_pin<R: Real>(motion: Motion<R>, load: Load<R>) -> Motion<R> {
+    Motion {
+        position: motion.position,
+        travel: Vector::select(is_pinned(load), load.vector, motion.travel),
+        velocity: Vector::select(is_pinned(load), load.vector, motion.velocity),
+    }
 }
 
 /// Adds a load's effect to a substep's `change` of velocity. `particle` is relative to `origin`.

@@ -5,6 +5,8 @@
 //! because only code inlined into a `cpu` kernel may use the instructions chosen for it.
 
 pub mod air;
+pub mod body;
+pub mod bump;
 pub mod closest;
 pub mod collider;
 pub mod contact;
@@ -12,6 +14,7 @@ pub mod descent;
 pub mod facet;
 pub mod footing;
 pub mod freedom;
+pub mod grip;
 pub mod guard;
 pub mod hold;
 pub mod implicit;

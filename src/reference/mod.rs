@@ -62,6 +62,17 @@ impl HostEngine for Reference {
                 }
             }
         }
+        for (&cloth, teleport) in &edits.teleports {
+            for vertex in model.cloths()[cloth].vertices() {
+                let [position, velocity] = self.particle(model, vertex);
+                self.set_particle(
+                    model,
+                    vertex,
+                    teleport.positions.transform_point3(position),
+                    teleport.velocities * velocity,
+                );
+            }
+        }
         for (&vertex, &kick) in &edits.kicks {
             let velocity = &mut self.particles[vertex as usize].velocity;
             *velocity = *velocity + kick.into();
@@ -73,7 +84,7 @@ impl HostEngine for Reference {
 
     fn advance(&mut self, span: &Span) -> Progress {
         let (model, mut effort) = (span.model, Effort::default());
-        let colliders: &Vec<u32> = &(0..span.colliders.len() as u32).collect();
+        let colliders = &model.cast().fixtures;
         for ((cloth, springs), solver) in model.cloths().iter().zip(&self.springs).zip(&mut self.solvers) {
             let own = cloth.vertices().start as usize..cloth.vertices().end as usize;
             let (particles, loads) = (&mut self.particles[own.clone()], &self.loads[own]);
@@ -104,6 +115,11 @@ impl HostEngine for Reference {
 
     fn set_particle(&mut self, _: &Model, vertex: u32, position: DVec3, velocity: DVec3) {
         self.particles[vertex as usize] = Particle { position: position.into(), velocity: velocity.into() };
+    }
+
+    fn particle(&mut self, _: &Model, vertex: u32) -> [DVec3; 2] {
+        let Particle { position, velocity } = self.particles[vertex as usize];
+        [position.into(), velocity.into()]
     }
 
     fn set_load(&mut self, _: &Model, vertex: u32, load: Load<f64>) {

@@ -17,7 +17,7 @@ pub struct Sheet<'a> {
     pub particles: &'a mut [Particle<f64>],
     pub loads: &'a [Load<f64>],
     pub springs: &'a [([u32; 2], Spring)],
-    /// The index of every collider.
+    /// The index of every collider that is no rigid body.
     pub colliders: &'a [u32],
 }
 

@@ -7,8 +7,8 @@ use glam::{DMat4, DVec2, DVec3, Mat4, Vec3};
 use crate::gpu::shader_struct;
 use crate::model::Model;
 use crate::physics::collider::core_and_radius;
-use crate::scene::{Camera, Shape};
-use crate::state::State;
+use crate::scene::{Camera, Collider, Shape};
+use crate::state::{ColliderState, State};
 
 /// Across the shorter side of the picture, in radians.
 const FIELD_OF_VIEW: f64 = 0.62;
@@ -26,33 +26,37 @@ impl Camera {
             });
             cloth.initial_corners().into_iter().chain(hanging)
         });
-        Self::framing(model, corners)
+        Self::framing(model, corners, &model.initial_colliders())
     }
 
     /// The scene's own camera, or else one that takes in the cloth where it is in `state`.
     pub fn of_state(model: &Model, state: &State) -> Self {
-        Self::framing(model, state.positions.iter().map(|position| position.as_dvec3()))
+        Self::framing(model, state.positions.iter().map(|position| position.as_dvec3()), &state.colliders)
     }
 
-    fn framing(model: &Model, points: impl Iterator<Item = DVec3>) -> Self {
+    /// Without `points` of cloth, it takes in the colliders that have an end.
+    fn framing(model: &Model, points: impl Iterator<Item = DVec3>, states: &[ColliderState]) -> Self {
         if let Some(camera) = model.scene().camera {
             return camera;
         }
+        let colliders = model.scene().colliders.iter().zip(model.solids()).zip(states);
+        let ends = |((collider, solid), state): ((&Collider, &Option<_>), &ColliderState)| {
+            let (core, radius) = core_and_radius(collider, solid.as_ref());
+            let reach = glam::DMat3::from_quat(state.orientation).abs() * core + radius;
+            [state.position - reach, state.position + reach]
+        };
+        let is_plane = |own: &((&Collider, _), _)| own.0.0.shape == Shape::Plane;
+        let solids = colliders.clone().filter(|own| !is_plane(own)).flat_map(ends);
         let grow = |(low, high): (DVec3, DVec3), point: DVec3| (low.min(point), high.max(point));
-        let cloth = points.fold((DVec3::INFINITY, DVec3::NEG_INFINITY), grow);
+        let points = points.chain(solids.clone().filter(|_| model.cloths().is_empty()));
+        let cloth = points.map(|point| (point, point)).reduce(|ends, (point, _)| grow(ends, point));
+        let cloth = cloth.unwrap_or((DVec3::NEG_ONE, DVec3::ONE));
         let (middle, size) = (cloth.0.midpoint(cloth.1), cloth.0.distance(cloth.1).max(1e-4));
-        let scenery = model.scene().colliders.iter().zip(model.solids()).zip(model.initial_colliders()).flat_map(
-            |((collider, solid), state)| {
-                let (core, radius) = core_and_radius(collider, solid.as_ref());
-                let up = state.orientation * DVec3::Y;
-                let centre = match collider.shape {
-                    Shape::Plane => middle - up * up.dot(middle - state.position),
-                    _ => state.position,
-                };
-                let reach = glam::DMat3::from_quat(state.orientation).abs() * core + radius;
-                [centre - reach, centre + reach]
-            },
-        );
+        let feet = colliders.filter(is_plane).map(|(_, state)| {
+            let up = state.orientation * DVec3::Y;
+            middle - up * up.dot(middle - state.position)
+        });
+        let scenery = solids.chain(feet);
         // Far or huge colliders would shrink the cloth to a dot.
         let (low, high) = scenery.filter(|point| point.distance(middle) < 1.5 * size).fold(cloth, grow);
         let distance = 0.5 * low.distance(high).max(size) / (FIELD_OF_VIEW / 2.0).tan();

@@ -10,7 +10,7 @@ use super::instances::{ClothInstance, ColliderInstance};
 use super::pipelines::{DEPTH_FORMAT, Pair, Pipelines, SAMPLES};
 use super::solid::{SolidVertex, facets};
 use super::style::{BACKGROUND, to_linear};
-use crate::gpu::{Uploader, encode};
+use crate::gpu::{BODY_BYTES, PLACEMENT_BYTES, Uploader, encode};
 use crate::limits::{MAX_CLOTHS, MAX_COLLIDERS};
 use crate::model::Solid;
 use crate::scene::Camera;
@@ -25,7 +25,7 @@ const SHADOW_SIDES: [u32; 2] = [1024, 96];
 pub struct Shot<'a> {
     /// Gives the colours and the colliders' shapes.
     pub model: &'a Model,
-    /// The cloth.
+    /// The cloth, the poses of skins, and on the GPU the places of rigid bodies.
     pub mesh: &'a MeshBuffers,
     /// Where the colliders are.
     pub colliders: &'a [ColliderState],
@@ -110,6 +110,9 @@ impl Renderer {
         if !shot.mesh.fits(shot.model) {
             return Err(Error::invalid("mesh", "it was made for another model; make new buffers"));
         }
+        if shot.colliders.len() != shot.model.scene().colliders.len() {
+            return Err(Error::invalid("colliders", "they are those of another model; give a state for each collider"));
+        }
         let size = [target.texture().width(), target.texture().height()];
         let [color, depth] = self.attachments_for(size)?;
         self.update_meshes(shot.model)?;
@@ -119,6 +122,7 @@ impl Renderer {
         self.uploader.write(encoder, &self.view, &encode(&View::new(&shot.camera, size, encodes_srgb)));
         self.uploader.write(encoder, &self.cloths, bytemuck::cast_slice(&ClothInstance::all(shot.model)));
         self.uploader.write(encoder, &self.colliders, bytemuck::cast_slice(&colliders));
+        self.catch_up(encoder, shot);
         self.uploader.finish(encoder);
 
         for (map, pipelines) in self.shadow_maps.iter().zip(&self.pipelines.shadows) {
@@ -128,7 +132,7 @@ impl Renderer {
                 map,
                 wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Store },
             );
-            self.draw_bodies(&mut pass, pipelines, shot.mesh, solids);
+            self.draw_shapes(&mut pass, pipelines, shot.mesh, solids);
         }
 
         let [r, g, b] = if encodes_srgb { BACKGROUND } else { to_linear(BACKGROUND) }.map(f64::from);
@@ -140,14 +144,31 @@ impl Renderer {
         };
         let mut pass = begin(encoder, &[Some(color)], &depth, cleared(0.0));
         pass.set_bind_group(1, &self.shadow_group, &[]);
-        self.draw_bodies(&mut pass, &self.pipelines.shaded, shot.mesh, solids);
+        self.draw_shapes(&mut pass, &self.pipelines.shaded, shot.mesh, solids);
         pass.set_pipeline(&self.pipelines.ground);
         pass.set_vertex_buffer(0, self.colliders.slice(..));
         pass.draw(0..4, solids + self.meshes.len() as u32..colliders.len() as u32);
         Ok(())
     }
 
-    fn draw_bodies(&self, pass: &mut wgpu::RenderPass, pipelines: &Pair, mesh: &MeshBuffers, solids: u32) {
+    /// Skins are posed on the host, for any backend. Rigid bodies on the GPU are ahead of what the host knows of them.
+    fn catch_up(&mut self, encoder: &mut wgpu::CommandEncoder, Shot { model, mesh, .. }: Shot) {
+        let indices = (0..model.solids().len()).filter(|&index| model.solids()[index].is_some());
+        for (index, (solid, vertices)) in indices.zip(&self.meshes) {
+            let pose = mesh.poses.get(index).and_then(Option::as_ref);
+            if let Some((skin, pose)) = solid.skin.as_ref().zip(pose).filter(|(skin, pose)| skin.takes(pose)) {
+                self.uploader.write(encoder, vertices, bytemuck::cast_slice(&facets(pose.tree(skin, &solid.tree))));
+            }
+        }
+        for (bodies, body) in
+            mesh.bodies.iter().flat_map(|bodies| std::iter::repeat(bodies).zip(0..model.cast().bodies.len() as u64))
+        {
+            let instance = body * size_of::<ColliderInstance>() as u64;
+            encoder.copy_buffer_to_buffer(bodies, body * BODY_BYTES, &self.colliders, instance, PLACEMENT_BYTES.end);
+        }
+    }
+
+    fn draw_shapes(&self, pass: &mut wgpu::RenderPass, pipelines: &Pair, mesh: &MeshBuffers, solids: u32) {
         pass.set_bind_group(0, &self.view_group, &[]);
         pass.set_pipeline(&pipelines.cloth);
         pass.set_vertex_buffer(0, mesh.vertices().slice(..));
@@ -181,7 +202,11 @@ impl Renderer {
             let upload = |solid: &Arc<Solid>| {
                 (
                     solid.clone(),
-                    gpu.filled("muslin mesh collider", bytemuck::cast_slice(&facets(solid)), BufferUsages::VERTEX),
+                    gpu.filled(
+                        "muslin mesh collider",
+                        bytemuck::cast_slice(&facets(&solid.tree)),
+                        BufferUsages::VERTEX | BufferUsages::COPY_DST,
+                    ),
                 )
             };
             self.meshes = gpu.guarded(|| solids().map(upload).collect())?;

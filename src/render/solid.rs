@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_PI_2;
 
 use glam::{Vec2, Vec3};
 
-use crate::model::Solid;
+use crate::model::Tree;
 
 /// Along a quarter circle.
 const SEGMENTS: u32 = 16;
@@ -26,8 +26,8 @@ impl SolidVertex {
 }
 
 /// Both sides of a mesh's triangles. They are drawn as the corners of a box with half extents of one.
-pub fn facets(solid: &Solid) -> Vec<SolidVertex> {
-    let sides = solid.tree.facets.iter().flat_map(|&[a, b, c]| [[a, b, c], [a, c, b]]);
+pub fn facets(tree: &Tree) -> Vec<SolidVertex> {
+    let sides = tree.facets.iter().flat_map(|&[a, b, c]| [[a, b, c], [a, c, b]]);
     let flat = |[a, b, c]: [Vec3; 3]| {
         [a, b, c].map(|octant| SolidVertex { direction: (b - a).cross(c - a).normalize_or(Vec3::Y), octant })
     };

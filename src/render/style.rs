@@ -1,6 +1,6 @@
 //! Colours that the host chooses.
 
-use crate::scene::Scene;
+use crate::scene::{Collider, Scene, Shape};
 
 /// In sRGB.
 pub const BACKGROUND: [f32; 3] = [0.80, 0.81, 0.83];
@@ -18,6 +18,20 @@ const DYES: [[f32; 3]; 6] = [
 /// In linear RGB.
 pub fn cloth_color(scene: &Scene, index: usize) -> [f32; 3] {
     to_linear(scene.cloths[index].color.unwrap_or(DYES[index % DYES.len()]))
+}
+
+/// In sRGB, for colliders without a colour of their own.
+const SOLID: [f32; 3] = [0.584, 0.593, 0.61];
+const BODY: [f32; 3] = [0.88, 0.68, 0.25];
+const GROUND: [f32; 3] = [0.665, 0.654, 0.634];
+
+/// In linear RGB.
+pub fn collider_color(collider: &Collider) -> [f32; 3] {
+    to_linear(collider.color.unwrap_or(match collider.shape {
+        Shape::Plane => GROUND,
+        _ if collider.mass.is_some() => BODY,
+        _ => SOLID,
+    }))
 }
 
 pub fn to_linear(srgb: [f32; 3]) -> [f32; 3] {

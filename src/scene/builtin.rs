@@ -15,8 +15,22 @@ macro_rules! embed {
 
 impl BuiltIn {
     /// All of them, the default first.
-    pub const ALL: &[Self] =
-        embed!["drape", "spheres", "flag", "curtain", "tablecloth", "fabrics", "round-table", "pile", "layers"];
+    pub const ALL: &[Self] = embed![
+        "drape",
+        "spheres",
+        "flag",
+        "curtain",
+        "tablecloth",
+        "fabrics",
+        "round-table",
+        "pile",
+        "layers",
+        "sweep",
+        "hammock",
+        "cape",
+        "twist",
+        "tumble"
+    ];
 
     /// The one called `name`.
     pub fn named(name: &str) -> crate::Result<Self> {

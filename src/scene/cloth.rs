@@ -1,11 +1,9 @@
-//! The `[[cloth]]` table and its pins.
-
-use std::path::PathBuf;
+//! The `[[cloth]]` table.
 
 use glam::DVec3;
 use serde::Deserialize;
 
-use super::{Material, Mesh};
+use super::{Material, Mesh, Pin};
 
 /// One piece of cloth.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -37,7 +35,7 @@ pub struct Cloth {
     pub material: Material,
     /// Textbook springs in place of the material's stretch, shear and bending.
     pub springs: Option<Springs>,
-    /// The vertices that are held where they start.
+    /// The vertices that are held. Of two pins on one vertex, the later counts.
     #[serde(default, rename = "pin")]
     pub pins: Vec<Pin>,
     /// For pictures: sRGB from 0 to 1. The default differs from cloth to cloth.
@@ -159,93 +157,6 @@ impl Springs {
         Self { structural, shear, bend }
     }
 }
-
-/// Selects vertices to hold still.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(try_from = "PinTable")]
-#[non_exhaustive]
-pub struct Pin {
-    pub(crate) selector: Selector,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Selector {
-    Vertices(Vec<u32>),
-    VerticesFile(PathBuf),
-    Edge(Edge),
-    Box(Bounds),
-}
-
-impl Pin {
-    /// These vertices, counted from 0 within the cloth.
-    pub fn vertices(vertices: impl IntoIterator<Item = u32>) -> Self {
-        let selector = Selector::Vertices(vertices.into_iter().collect());
-        Self { selector }
-    }
-
-    /// One whole edge of a grid.
-    pub fn edge(edge: Edge) -> Self {
-        let selector = Selector::Edge(edge);
-        Self { selector }
-    }
-
-    /// Every vertex that starts inside a box, given by its corners in world coordinates (m).
-    pub fn within(min: impl Into<DVec3>, max: impl Into<DVec3>) -> Self {
-        let (min, max) = (min.into(), max.into());
-        let selector = Selector::Box(Bounds { min, max });
-        Self { selector }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields, expecting = "a table with `min` and `max`")]
-pub(crate) struct Bounds {
-    pub min: DVec3,
-    pub max: DVec3,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a [[cloth.pin]] table")]
-struct PinTable {
-    vertices: Option<Vec<u32>>,
-    vertices_file: Option<PathBuf>,
-    edge: Option<Edge>,
-    r#box: Option<Bounds>,
-}
-
-impl TryFrom<PinTable> for Pin {
-    type Error = &'static str;
-
-    fn try_from(table: PinTable) -> Result<Self, Self::Error> {
-        let selectors = [
-            table.vertices.map(Selector::Vertices),
-            table.vertices_file.map(Selector::VerticesFile),
-            table.edge.map(Selector::Edge),
-            table.r#box.map(Selector::Box),
-        ];
-        let mut given = selectors.into_iter().flatten();
-        match (given.next(), given.next()) {
-            (Some(selector), None) => Ok(Self { selector }),
-            _ => Err("give each pin exactly one of `vertices`, `vertices_file`, `edge` and `box`"),
-        }
-    }
-}
-
-/// A side of a grid, named before the grid is rotated.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-pub enum Edge {
-    /// The first column.
-    MinusX,
-    /// The last column.
-    PlusX,
-    /// The first row.
-    MinusZ,
-    /// The last row.
-    PlusZ,
-}
-
-super::named!(Edge, "edge", { MinusX = "-x", PlusX = "+x", MinusZ = "-z", PlusZ = "+z" });
 
 /// What is woven into a cloth, in its colour and off-white.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]

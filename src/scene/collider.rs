@@ -3,9 +3,9 @@
 use glam::DVec3;
 use serde::Deserialize;
 
-use super::Mesh;
+use super::{Key, Mesh};
 
-/// A solid shape that cloth meets. Cloth does not push it back.
+/// A solid shape that cloth meets. Cloth pushes it back only if it has a [`mass`](Self::mass).
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(try_from = "ColliderTable")]
 #[non_exhaustive]
@@ -20,17 +20,29 @@ pub struct Collider {
     pub position: DVec3,
     /// About the world's X, then Y, then Z axis, in degrees.
     pub rotation: DVec3,
-    /// Constant, in m/s.
+    /// In m/s. It is constant, unless the collider has a mass.
     pub velocity: DVec3,
-    /// Constant, about the world's axes, in rad/s.
+    /// Likewise, about the world's axes, in rad/s.
     pub angular_velocity: DVec3,
-    /// Coulomb's coefficient against cloth.
+    /// Coulomb's coefficient against cloth. Two colliders meet with the geometric mean of theirs.
     pub friction: f64,
-    /// The share of its approach speed with which cloth bounces, from 0 to 1.
+    /// The share of the approach speed that a bounce gives back, from 0 to 1. Two colliders meet with
+    /// the larger of theirs. Cloth does not bounce off one that has a mass.
     pub restitution: f64,
     /// Whether it meets only the particles, however sharp it is. That is quicker, but a thin part
     /// may slip between them.
     pub smooth: bool,
+    /// In kg. It makes a sphere, a capsule or a box a rigid body of even density.
+    pub mass: Option<f64>,
+    /// The torque against a round body's rolling and spinning, over its radius and the force that
+    /// presses it on another collider. Two colliders meet with the larger of theirs.
+    pub rolling_resistance: f64,
+    /// Its path, in place of velocities or a mass.
+    pub keys: Vec<Key>,
+    /// Whether the keys start over after the last, which must be placed like the first.
+    pub looping: bool,
+    /// In pictures: red, green and blue in sRGB, from 0 to 1.
+    pub color: Option<[f32; 3]>,
 }
 
 /// The shape of a collider, in its own axes. Lengths are in m.
@@ -81,6 +93,18 @@ impl Shape {
             Self::Box { size } => (size / 2.0, 0.0),
         }
     }
+
+    /// A capsule without length is one too.
+    pub(crate) fn is_ball(&self) -> bool {
+        let (core, radius) = self.core_and_radius();
+        radius > 0.0 && core == DVec3::ZERO
+    }
+
+    /// How far such a shape reaches from its centre, in m.
+    pub(crate) fn size(&self) -> f64 {
+        let (core, radius) = self.core_and_radius();
+        core.length() + radius
+    }
 }
 
 impl Collider {
@@ -97,6 +121,11 @@ impl Collider {
             friction: 0.5,
             restitution: 0.0,
             smooth: false,
+            mass: None,
+            rolling_resistance: 0.0,
+            keys: Vec::new(),
+            looping: false,
+            color: None,
         }
     }
 
@@ -130,6 +159,36 @@ impl Collider {
     /// Sets the coefficient of friction.
     pub fn with_friction(mut self, friction: f64) -> Self {
         self.friction = friction;
+        self
+    }
+
+    /// Sets the name, by which pins are attached to it.
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Makes it a rigid body of `mass` (kg).
+    pub fn with_mass(mut self, mass: f64) -> Self {
+        self.mass = Some(mass);
+        self
+    }
+
+    /// Sets the velocity, in m/s.
+    pub fn moving(mut self, velocity: impl Into<DVec3>) -> Self {
+        self.velocity = velocity.into();
+        self
+    }
+
+    /// Sets the angular velocity, in rad/s.
+    pub fn spinning(mut self, angular_velocity: impl Into<DVec3>) -> Self {
+        self.angular_velocity = angular_velocity.into();
+        self
+    }
+
+    /// Sets the keys.
+    pub fn following(mut self, keys: impl IntoIterator<Item = Key>) -> Self {
+        self.keys = keys.into_iter().collect();
         self
     }
 }
@@ -172,6 +231,14 @@ struct ColliderTable {
     restitution: Option<f64>,
     #[serde(default)]
     smooth: bool,
+    mass: Option<f64>,
+    #[serde(default)]
+    rolling_resistance: f64,
+    #[serde(default)]
+    key: Vec<Key>,
+    #[serde(default)]
+    r#loop: bool,
+    color: Option<[f32; 3]>,
 }
 
 impl TryFrom<ColliderTable> for Collider {
@@ -204,6 +271,11 @@ impl TryFrom<ColliderTable> for Collider {
             friction: table.friction.unwrap_or(defaults.friction),
             restitution: table.restitution.unwrap_or(defaults.restitution),
             smooth: table.smooth,
+            mass: table.mass,
+            rolling_resistance: table.rolling_resistance,
+            keys: table.key,
+            looping: table.r#loop,
+            color: table.color,
         })
     }
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use glam::{Vec2, Vec3};
 use serde::Deserialize;
 
+use crate::mesh::Influence;
+
 /// A triangle mesh: a cloth's rest shape, or a collider. It keeps its origin and its vertex order.
 ///
 /// A file is read once, when a model is first built from this or from a clone of it.
@@ -19,6 +21,12 @@ pub struct Mesh {
     pub up: Up,
     /// A factor on top of the unit.
     pub scale: f64,
+    /// For a collider: the name of the animation that moves its joints, or its number from 0.
+    pub animation: Option<String>,
+    /// Whether the animation starts over at its end, as it does by default.
+    pub looping: bool,
+    /// For a collider: whether it has joints without an animation, for a program to move.
+    pub skinned: bool,
     pub(crate) source: MeshSource,
     pub(crate) cache: crate::model::MeshCache,
 }
@@ -27,7 +35,8 @@ pub struct Mesh {
 pub(crate) enum MeshSource {
     File { path: PathBuf, object: Option<String> },
     Disc(Disc),
-    Given { positions: Arc<[Vec3]>, triangles: Arc<[[u32; 3]]>, uvs: Arc<[Vec2]> },
+    Figure,
+    Given { positions: Arc<[Vec3]>, triangles: Arc<[[u32; 3]]>, uvs: Arc<[Vec2]>, influences: Arc<[Influence]> },
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -39,7 +48,16 @@ pub(crate) struct Disc {
 
 impl Mesh {
     fn of(source: MeshSource) -> Self {
-        Self { unit: Unit::default(), up: Up::default(), scale: 1.0, source, cache: Default::default() }
+        Self {
+            unit: Unit::default(),
+            up: Up::default(),
+            scale: 1.0,
+            animation: None,
+            looping: true,
+            skinned: false,
+            source,
+            cache: Default::default(),
+        }
     }
 
     /// An OBJ, PLY, STL, glTF or GLB file: one `object` of it, or else all.
@@ -54,7 +72,36 @@ impl Mesh {
 
     /// `uvs` has one entry for each position, or none. The warp runs along U, or else along X.
     pub fn new(positions: &[Vec3], triangles: &[[u32; 3]], uvs: &[Vec2]) -> Self {
-        Self::of(MeshSource::Given { positions: positions.into(), triangles: triangles.into(), uvs: uvs.into() })
+        Self::of(MeshSource::Given {
+            positions: positions.into(),
+            triangles: triangles.into(),
+            uvs: uvs.into(),
+            influences: [].into(),
+        })
+    }
+
+    /// A collider's skin in its bind pose. Each position has four joints and their weights, as in glTF.
+    /// The joints are named `0`, `1` and so on, and [`set_joints`](crate::Simulation::set_joints) moves them.
+    pub fn skin(positions: &[Vec3], triangles: &[[u32; 3]], influences: &[([u16; 4], [f32; 4])]) -> Self {
+        let influences = influences.iter().map(|&(joints, weights)| Influence { joints, weights }).collect();
+        let source =
+            MeshSource::Given { positions: positions.into(), triangles: triangles.into(), uvs: [].into(), influences };
+        Self { skinned: true, ..Self::of(source) }
+    }
+
+    /// A mannequin, 1.7 m tall, that stands on the origin and faces +Z. Its animations are `Run` and `Walk`.
+    pub fn figure() -> Self {
+        Self::of(MeshSource::Figure)
+    }
+
+    /// Sets the animation.
+    pub fn playing(mut self, animation: impl Into<String>) -> Self {
+        self.animation = Some(animation.into());
+        self
+    }
+
+    pub(crate) fn has_joints(&self) -> bool {
+        self.skinned || self.animation.is_some()
     }
 }
 
@@ -110,17 +157,34 @@ struct MeshTable {
     #[serde(default)]
     up: Up,
     scale: Option<f64>,
+    #[serde(default)]
+    figure: bool,
+    animation: Option<String>,
+    r#loop: Option<bool>,
+    #[serde(default)]
+    skinned: bool,
 }
 
 impl TryFrom<MeshTable> for Mesh {
     type Error = &'static str;
 
     fn try_from(table: MeshTable) -> Result<Self, Self::Error> {
-        let source = match (table.file, table.object, table.disc) {
-            (Some(path), object, None) => MeshSource::File { path, object },
-            (None, None, Some(disc)) => MeshSource::Disc(disc),
-            _ => return Err("give a mesh either a `file`, with an `object` if need be, or a `disc`"),
+        let source = match (table.file, table.object, table.disc, table.figure) {
+            (Some(path), object, None, false) => MeshSource::File { path, object },
+            (None, None, Some(disc), false) => MeshSource::Disc(disc),
+            (None, None, None, true) => MeshSource::Figure,
+            _ => {
+                return Err("give a mesh either a `file`, with an `object` if need be, or a `disc`, or `figure = true`");
+            }
         };
-        Ok(Self { unit: table.unit, up: table.up, scale: table.scale.unwrap_or(1.0), ..Self::of(source) })
+        Ok(Self {
+            unit: table.unit,
+            up: table.up,
+            scale: table.scale.unwrap_or(1.0),
+            animation: table.animation,
+            looping: table.r#loop.unwrap_or(true),
+            skinned: table.skinned,
+            ..Self::of(source)
+        })
     }
 }

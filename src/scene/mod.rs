@@ -6,25 +6,29 @@
 mod builtin;
 mod cloth;
 mod collider;
+mod key;
 mod material;
 mod mesh;
 mod names;
 mod overrides;
+mod pin;
 mod read;
 mod settings;
 mod source;
 mod validate;
 
 pub use builtin::BuiltIn;
-pub use cloth::{Cloth, Edge, Grid, Pattern, Pin, Pleats, Springs};
+pub use cloth::{Cloth, Grid, Pattern, Pleats, Springs};
 pub use collider::{Collider, Shape};
+pub use key::Key;
 pub use material::{Fabric, Material};
 pub use mesh::{Mesh, Unit, Up};
+pub use pin::{Edge, Pin};
 pub use settings::{Camera, Gusts, Integrator, Solver, World};
 
-pub(crate) use cloth::Selector;
 pub(crate) use mesh::{Disc, MeshSource};
-pub(crate) use names::{by_name, named};
+pub(crate) use names::{by_name, named, unknown};
+pub(crate) use pin::Selector;
 pub(crate) use read::read_text;
 
 use glam::{DQuat, DVec3};

@@ -54,7 +54,7 @@ pub(crate) fn by_name<T: Copy>(
 }
 
 /// The complaint about a name that is none of `known`.
-pub(super) fn unknown(kind: &str, name: &str, known: &[&str]) -> String {
+pub(crate) fn unknown(kind: &str, name: &str, known: &[&str]) -> String {
     let lower_case = name.to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&lower_case, other);
     let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));

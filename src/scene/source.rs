@@ -75,6 +75,12 @@ impl Scene {
         self.source.invalid(key, problem)
     }
 
+    /// After its lists were changed, so that no error names a line of something else.
+    pub(crate) fn edited(&mut self) -> &Self {
+        self.source.name.clear();
+        self
+    }
+
     /// Where a path that is written in the scene points.
     pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
         self.source.folder.join(path)

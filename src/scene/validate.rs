@@ -9,12 +9,15 @@ use glam::DVec3;
 use super::{Cloth, Collider, Mesh, MeshSource, Scene, Selector, Shape};
 use crate::Result;
 use crate::limits::{
-    MAX_CLOTHS, MAX_COLLIDERS, MAX_COORDINATE, MAX_ITERATIONS, MAX_PARTICLES, MAX_SIDE, MAX_SPEED, MAX_SUBSTEPS,
+    MAX_BODIES, MAX_CLOTHS, MAX_COLLIDERS, MAX_COORDINATE, MAX_ITERATIONS, MAX_PARTICLES, MAX_SIDE, MAX_SPEED,
+    MAX_SPIN, MAX_SUBSTEPS,
 };
 
 const LENGTH: RangeInclusive<f64> = 1e-4..=1e4;
 const STIFFNESS: RangeInclusive<f64> = 1e-6..=1e12;
 const STIFFNESS_OR_ZERO: RangeInclusive<f64> = 0.0..=1e12;
+const TIME: RangeInclusive<f64> = 0.0..=1e7;
+const MAX_DEGREES: f64 = 1e6;
 /// In m. Smaller cells are lost in the rounding of the squared length's guard.
 const MIN_CELL: f64 = 1e-6;
 
@@ -49,7 +52,7 @@ impl Keys<'_> {
 
     fn placement(&self, position: DVec3, rotation: DVec3, velocity: DVec3) -> Result<()> {
         self.vector("position", position, MAX_COORDINATE, "m")?;
-        self.vector("rotation", rotation, 1e6, "degrees")?;
+        self.vector("rotation", rotation, MAX_DEGREES, "degrees")?;
         self.vector("velocity", velocity, MAX_SPEED, "m/s")
     }
 
@@ -70,7 +73,11 @@ impl Scene {
         let under = |prefix: String| Keys { scene: self, prefix };
         let keys = under(String::new());
         self.validate_settings(&keys)?;
-        if self.cloths.is_empty() {
+        let bodies = self.colliders.iter().filter(|collider| collider.mass.is_some()).count();
+        if bodies > MAX_BODIES as usize {
+            return keys.refuse("collider", format!("{bodies} have a `mass`; give one to at most {MAX_BODIES}"));
+        }
+        if self.cloths.is_empty() && self.colliders.is_empty() {
             return keys.refuse("cloth", "the scene has no cloth; add a [[cloth]] table with a `grid`");
         }
         keys.count("cloth", self.cloths.len(), MAX_CLOTHS)?;
@@ -87,7 +94,7 @@ impl Scene {
 
     fn validate_settings(&self, keys: &Keys) -> Result<()> {
         let (world, solver) = (&self.world, &self.solver);
-        keys.number("duration", self.duration, 0.0..=1e7, "s")?;
+        keys.number("duration", self.duration, TIME, "s")?;
         keys.vector("world.gravity", world.gravity, 1e6, "m/s²")?;
         keys.vector("world.wind", world.wind, MAX_SPEED, "m/s")?;
         keys.number("world.gusts.strength", world.gusts.strength, 0.0..=10.0, "")?;
@@ -123,6 +130,11 @@ fn validate_mesh_cloth(keys: &Keys, cloth: &Cloth, mesh: &Mesh) -> Result<()> {
         if is_given {
             return keys.refuse(key, "it does not go with a `mesh`; remove one of them");
         }
+    }
+    if mesh.has_joints() {
+        let key = if mesh.skinned { "mesh.skinned" } else { "mesh.animation" };
+        return keys
+            .refuse(key, "only a collider's mesh has joints; remove it, and attach the cloth's pins to a joint");
     }
     validate_mesh(keys, mesh)
 }
@@ -191,6 +203,10 @@ fn validate_cloth(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()>
     let color = cloth.color.unwrap_or_default().map(f64::from);
     keys.numbers("color", &color, 0.0..=1.0, "")?;
     for (index, pin) in cloth.pins.iter().enumerate() {
+        keys.number(&format!("pin.{index}.release"), pin.release.unwrap_or_default(), TIME, "s")?;
+        if pin.joint.is_some() && pin.attach.is_none() {
+            return keys.refuse(&format!("pin.{index}.joint"), "name the collider that has it, with `attach`");
+        }
         if let Selector::Box(bounds) = &pin.selector
             && !bounds.min.cmple(bounds.max).all()
         {
@@ -219,7 +235,41 @@ fn validate_collider(keys: &Keys, collider: &Collider) -> Result<()> {
         Shape::Box { size } => keys.numbers("size", &size.to_array(), LENGTH, "m")?,
     }
     keys.placement(collider.position, collider.rotation, collider.velocity)?;
-    keys.vector("angular_velocity", collider.angular_velocity, 1e4, "rad/s")?;
+    keys.vector("angular_velocity", collider.angular_velocity, MAX_SPIN, "rad/s")?;
     keys.number("friction", collider.friction, 0.0..=1e3, "")?;
-    keys.number("restitution", collider.restitution, 0.0..=1.0, "")
+    keys.number("restitution", collider.restitution, 0.0..=1.0, "")?;
+    keys.number("rolling_resistance", collider.rolling_resistance, 0.0..=10.0, "")?;
+    keys.numbers("color", &collider.color.unwrap_or_default().map(f64::from), 0.0..=1.0, "")?;
+    keys.number("mass", collider.mass.unwrap_or(1.0), 1e-6..=1e6, "kg")?;
+    if collider.mass.is_some() && matches!(collider.shape, Shape::Plane | Shape::Mesh) {
+        let problem = format!("a {} cannot be a rigid body; use a sphere, a capsule or a box", collider.shape.name());
+        return keys.refuse("mass", problem);
+    }
+    validate_keys(keys, collider)
+}
+
+fn validate_keys(keys: &Keys, collider: &Collider) -> Result<()> {
+    if collider.looping && collider.keys.len() < 2 {
+        return keys
+            .refuse("loop", "it repeats the keys, and needs two or more; add [[collider.key]] tables, or remove it");
+    }
+    let other_motions = [
+        ("mass", collider.mass.is_some()),
+        ("velocity", collider.velocity != DVec3::ZERO),
+        ("angular_velocity", collider.angular_velocity != DVec3::ZERO),
+    ];
+    if let Some((key, _)) = other_motions.into_iter().find(|&(_, is_given)| is_given && !collider.keys.is_empty()) {
+        return keys.refuse(key, "the collider follows its keys; remove either them or this");
+    }
+    for (index, key) in collider.keys.iter().enumerate() {
+        keys.number(&format!("key.{index}.time"), key.time, TIME, "s")?;
+        keys.vector(&format!("key.{index}.position"), key.position.unwrap_or_default(), MAX_COORDINATE, "m")?;
+        keys.vector(&format!("key.{index}.rotation"), key.rotation.unwrap_or_default(), MAX_DEGREES, "degrees")?;
+        if let Some(before) = collider.keys[..index].last().filter(|before| before.time >= key.time) {
+            let problem =
+                format!("{} s is not after the key before, at {} s; list keys in order", key.time, before.time);
+            return keys.refuse(&format!("key.{index}.time"), problem);
+        }
+    }
+    Ok(())
 }

@@ -18,6 +18,7 @@ use crate::Effort;
 use crate::crew::Crew;
 use crate::engine::{Edits, HostEngine, Progress, Span};
 use crate::model::{Members, Model};
+use crate::movers::Movers;
 use crate::physics::collider::Obstacle;
 use crate::physics::contact::resolve_contacts;
 use crate::physics::integrate::Motion;
@@ -42,7 +43,7 @@ pub struct SelfCollision {
     nodes: Vec<Node>,
     search: search::Search,
     parts: Vec<Part>,
-    /// For each layer, and the index of every collider.
+    /// For each layer, and the index of every fixture.
     obstacles: Vec<Vec<Obstacle<f64>>>,
     colliders: Vec<u32>,
     is_open: bool,
@@ -120,7 +121,7 @@ impl SelfCollision {
             search: search::Search::new(model, &members),
             parts: (0..members.faces.len()).step_by(FACES_A_PART).map(part).collect(),
             obstacles: vec![Vec::new(); members.layers.len()],
-            colliders: (0..model.scene().colliders.len() as u32).collect(),
+            colliders: model.cast().fixtures.clone(),
             members,
             is_open: false,
             is_stale: true,
@@ -152,15 +153,13 @@ impl SelfCollision {
         }
     }
 
-    pub fn advance(&mut self, engine: &mut dyn HostEngine, span: &Span) -> Progress {
-        let (mut progress, _vigil) = (Progress::default(), Crew(engine.helpers()).keep_awake());
+    pub fn advance(&mut self, engine: &mut dyn HostEngine, movers: &mut Movers, span: &Span) -> Progress {
+        let mut progress = Progress::default();
         for (part, ends_round) in span.rounds() {
             if !self.is_open {
                 self.open(engine, &part);
             }
-            let Progress { non_finite, effort } = engine.advance(&part);
-            progress.non_finite = non_finite;
-            progress.effort += effort;
+            progress.follow(movers.advance(engine, &part));
             if ends_round {
                 progress.effort += self.close(engine, span, part.substeps.end);
             }
@@ -203,10 +202,7 @@ impl SelfCollision {
     /// As they are before `substep`. For a mend they stand still, have no friction, and yield.
     fn place_obstacles(&mut self, span: &Span, substep: u32, for_mends: bool) {
         for (layer, obstacles) in self.members.layers.iter().zip(&mut self.obstacles) {
-            let cloth = &span.model.cloths()[layer.cloth];
-            let obstacle = |index| span.obstacle::<f64>(index, span.elapsed(substep), cloth, DVec3::ZERO);
-            obstacles.clear();
-            obstacles.extend((0..span.colliders.len()).map(obstacle));
+            span.place_obstacles(span.elapsed(substep), &span.model.cloths()[layer.cloth], DVec3::ZERO, obstacles);
             obstacles.iter_mut().filter(|_| for_mends).for_each(Obstacle::yield_to_mends);
         }
     }

@@ -1,14 +1,13 @@
-//! What a program can do to a running simulation. Each call is checked whole before it changes anything.
+//! What a program can do to the vertices of a running simulation. Each call is checked whole before it changes anything.
 
 use std::collections::BTreeSet;
 
-use glam::{DQuat, DVec3, Vec3};
+use glam::{DAffine3, DQuat, DVec3, Vec3};
 
-use super::{Engine, Loads, Simulation, Timeline};
-use crate::engine::{Edits, Field};
+use super::Simulation;
+use super::checks::{check_index, check_vector, is_within};
+use crate::engine::Field;
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
-use crate::model::Model;
-use crate::scene::Scene;
 use crate::state::check_count;
 use crate::{Error, Result};
 
@@ -20,12 +19,14 @@ impl Simulation {
     /// velocities stay as they are.
     pub fn set_positions(&mut self, positions: &[Vec3]) -> Result<()> {
         self.edits.positions = Some(self.field("positions", positions, MAX_COORDINATE, "m")?);
+        self.edits.teleports.values_mut().for_each(|teleport| teleport.positions = DAffine3::IDENTITY);
         Ok(())
     }
 
-    /// Sets the velocity of every vertex, in m/s. Pinned vertices stay still.
+    /// Sets the velocity of every vertex, in m/s. Pinned vertices keep to their pins.
     pub fn set_velocities(&mut self, velocities: &[Vec3]) -> Result<()> {
         self.edits.velocities = Some(self.field("velocities", velocities, MAX_SPEED, "m/s")?);
+        self.edits.teleports.values_mut().for_each(|teleport| teleport.velocities = DQuat::IDENTITY);
         self.edits.kicks.clear();
         Ok(())
     }
@@ -77,72 +78,6 @@ impl Simulation {
         }
     }
 
-    /// Carries a collider to `position` (m) and `orientation` in the course of the next frame,
-    /// pushing cloth on the way. It then stands still.
-    pub fn move_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
-        let count = self.next_model.as_ref().unwrap_or(&self.model).scene().colliders.len();
-        if index >= count {
-            return Err(Error::invalid(
-                "collider",
-                format!("there is no collider {index}; the scene has {count}, counted from 0"),
-            ));
-        }
-        let position = check_vector("position", position.into(), MAX_COORDINATE, "m")?;
-        let Some(unit) = glam::DVec4::from(orientation).try_normalize() else {
-            return Err(Error::invalid("orientation", format!("{orientation} is no rotation; pass a unit quaternion")));
-        };
-        self.timeline.next_goals.insert(index, (position, DQuat::from_vec4(unit)));
-        Ok(())
-    }
-
-    /// Goes on from the present state under another scene, from the next frame on.
-    ///
-    /// Anything may differ but the number of cloths and how their particles are joined. New pins hold
-    /// their vertices where they are now. A collider whose placement was changed jumps there.
-    pub fn reconfigure(&mut self, scene: &Scene) -> Result<()> {
-        let model = Model::new(scene)?;
-        if !model.same_layout(&self.model) {
-            return Err(Error::invalid("scene", "its cloths have other particles; make a new simulation"));
-        }
-        if let Engine::Gpu(engine) = &self.engine {
-            engine.check_fits(&model)?;
-        }
-        self.next_model = Some(model);
-        if self.timeline.substep == 0 {
-            self.adopt_next_model();
-        }
-        Ok(())
-    }
-
-    /// Returns to time 0 of the present scene, and forgets all grabs, forces and failures.
-    pub fn reset(&mut self) {
-        let mut loaded = self.loads.vertices(&self.model);
-        loaded.extend(self.edits.loads.keys());
-        self.model = self.next_model.take().unwrap_or_else(|| self.model.clone());
-        (self.timeline, self.loads, self.fault) = (Timeline::new(&self.model), Loads::default(), None);
-        self.effort = crate::Effort::default();
-        self.edits = Edits {
-            model_changed: true,
-            positions: Some(Field::Initial),
-            velocities: Some(Field::Initial),
-            ..Edits::default()
-        };
-        loaded.extend(self.loads.vertices(&self.model));
-        self.loads.publish(&self.model, loaded, &mut self.edits);
-        if let Engine::Gpu(engine) = &mut self.engine {
-            engine.forget_status();
-        }
-    }
-
-    pub(super) fn adopt_next_model(&mut self) {
-        if let Some(model) = self.next_model.take() {
-            let loaded = [&self.model, &model].map(|model| self.loads.vertices(model)).concat();
-            self.timeline.change_model(&self.model, &model);
-            self.loads.publish(&model, loaded, &mut self.edits);
-            (self.model, self.edits.model_changed) = (model, true);
-        }
-    }
-
     fn field(&self, name: &str, values: &[Vec3], largest: f64, unit: &str) -> Result<Field> {
         check_count(name, values.len(), self.model.particles())?;
         if let Some(vertex) = values.iter().position(|value| !is_within(value.as_dvec3(), largest)) {
@@ -160,22 +95,7 @@ impl Simulation {
         Ok((particles, total / mass))
     }
 
-    fn check_vertex(&self, vertex: u32) -> Result<()> {
-        let last = self.model.particles() - 1;
-        if vertex as usize > last {
-            return Err(Error::invalid("vertex", format!("{vertex} is out of range; use 0 to {last}")));
-        }
-        Ok(())
+    pub(super) fn check_vertex(&self, vertex: u32) -> Result<()> {
+        check_index("vertex", vertex as usize, "the scene", self.model.particles())
     }
-}
-
-fn is_within(vector: DVec3, largest: f64) -> bool {
-    vector.abs().cmple(DVec3::splat(largest)).all()
-}
-
-fn check_vector(name: &str, vector: DVec3, largest: f64, unit: &str) -> Result<DVec3> {
-    if is_within(vector, largest) {
-        return Ok(vector);
-    }
-    Err(Error::invalid(name, format!("{vector} is out of range; use -{largest:e} to {largest:e} {unit}")))
 }

@@ -1,10 +1,13 @@
-//! A backend on the host, with self-collision around it if the scene has any.
+//! A backend on the host, with moving pins, rigid bodies and self-collision around it.
 
+use crate::crew::Crew;
 use crate::engine::{Edits, HostEngine, Progress, Span};
+use crate::movers::Movers;
 use crate::self_collision::SelfCollision;
 
 pub(super) struct Host {
     pub engine: Box<dyn HostEngine>,
+    pub movers: Box<Movers>,
     collision: Option<Box<SelfCollision>>,
     /// The model that `collision` was made for.
     model: crate::Model,
@@ -12,7 +15,7 @@ pub(super) struct Host {
 
 impl Host {
     pub fn new(engine: Box<dyn HostEngine>, model: &crate::Model) -> Self {
-        Self { engine, collision: None, model: model.clone() }
+        Self { engine, movers: Box::default(), collision: None, model: model.clone() }
     }
 
     /// Makes `edits`, then takes the substeps of `span`, which may be none.
@@ -27,23 +30,25 @@ impl Host {
                 }
             }
             engine.apply(span.model, edits);
+            edits.bodies.iter().for_each(|bodies| self.movers.edit(bodies));
             if edits.model_changed {
                 (self.collision, self.model) = (SelfCollision::new(span.model).map(Box::new), span.model.clone());
             }
             self.collision.iter_mut().for_each(|collision| collision.notice(span.model, edits));
         }
         if !span.substeps.is_empty() {
-            let stepped = match &mut self.collision {
-                Some(collision) => collision.advance(engine, span),
-                None => engine.advance(span),
-            };
-            progress.non_finite = stepped.non_finite;
-            progress.effort += stepped.effort;
+            let _vigil = (self.collision.is_some() || span.has_movers()).then(|| Crew(engine.helpers()).keep_awake());
+            progress.follow(match &mut self.collision {
+                Some(collision) => collision.advance(engine, &mut self.movers, span),
+                None => self.movers.advance(engine, span),
+            });
         }
         progress
     }
 
     pub fn memory_bytes(&self) -> u64 {
-        self.engine.memory_bytes() + self.collision.as_ref().map_or(0, |collision| collision.memory_bytes() as u64)
+        self.engine.memory_bytes()
+            + self.movers.memory_bytes() as u64
+            + self.collision.as_ref().map_or(0, |collision| collision.memory_bytes() as u64)
     }
 }

@@ -15,6 +15,9 @@ pub(super) struct Loads {
     /// By vertex, in m/s²: during the next frame, and during the one in progress.
     pub next_accelerations: BTreeMap<u32, DVec3>,
     accelerations: BTreeMap<u32, DVec3>,
+    /// By pinned vertex, where it is to be (m): after the next frame, and after the one in progress.
+    pub next_pin_goals: BTreeMap<u32, DVec3>,
+    pub pin_goals: BTreeMap<u32, DVec3>,
 }
 
 impl Loads {
@@ -24,6 +27,9 @@ impl Loads {
             self.publish(model, ended.keys().chain(self.accelerations.keys()).copied(), edits);
         }
         self.next_accelerations.clear();
+        let led = std::mem::replace(&mut self.pin_goals, std::mem::take(&mut self.next_pin_goals));
+        self.pin_goals.retain(|&vertex, _| model.has_fixed_pin(vertex));
+        self.publish(model, led.into_keys().filter(|vertex| !self.pin_goals.contains_key(vertex)), edits);
     }
 
     /// The vertices that have a load of any kind.

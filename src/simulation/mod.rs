@@ -1,21 +1,27 @@
 //! One face over the three backends.
 
+mod actors;
+mod checks;
 mod controls;
 mod host;
 mod loads;
 mod options;
+mod recasting;
+mod steering;
 mod stepping;
 mod timeline;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 pub use options::{Backend, Options};
 
-use crate::engine::{Edits, Fault};
+use crate::engine::{BodyEdit, Edits, Fault, Span};
 use crate::gpu::{Gpu, GpuEngine, KernelShape};
-use crate::model::Model;
+use crate::model::{Model, Pose};
 use crate::scene::Scene;
 use crate::{ColliderState, Effort, Result};
+use actors::{Actors, Order};
 use host::Host;
 use loads::Loads;
 use timeline::Timeline;
@@ -25,12 +31,14 @@ use timeline::Timeline;
 /// The same calls on the same backend and device give the same bits, at any number of threads.
 pub struct Simulation {
     model: Model,
-    /// Takes over when the frame in progress ends.
-    next_model: Option<Model>,
+    successor: Option<recasting::Successor>,
     engine: Engine,
     backend: Backend,
     fallback_reason: Option<String>,
     timeline: Timeline,
+    actors: Actors,
+    /// For each collider of the newest model.
+    orders: Vec<Order>,
     loads: Loads,
     /// Not yet handed to the engine.
     edits: Edits,
@@ -71,9 +79,11 @@ impl Simulation {
         let model = Model::new(scene)?;
         let choice = options.into().start(&model)?;
         let mut simulation = Self {
-            timeline: Timeline::new(&model),
+            timeline: Timeline::new(),
+            actors: Actors::new(&model, 0.0),
+            orders: Vec::new(),
             model,
-            next_model: None,
+            successor: None,
             engine: choice.engine,
             backend: choice.backend,
             fallback_reason: choice.fallback_reason,
@@ -102,9 +112,29 @@ impl Simulation {
         self.timeline.time(&self.model)
     }
 
-    /// Where the colliders are now. This reads nothing from the GPU.
+    /// Where the colliders are now. On the GPU this waits for nothing, so those that have a mass may
+    /// be a few frames old, except after [`finish`](Self::finish) or [`state`](Self::state).
     pub fn colliders(&self) -> Vec<ColliderState> {
-        self.timeline.colliders(&self.model)
+        let span = self.present();
+        let elapsed = span.elapsed(self.timeline.substep);
+        let mut colliders: Vec<_> = (0..span.colliders.len()).map(|index| span.collider(index, elapsed)).collect();
+        let mut bodies = match &self.engine {
+            Engine::Host(host) => host.movers.bodies.clone(),
+            Engine::Gpu(engine) => engine.bodies(),
+        };
+        self.edits.bodies.iter().for_each(|edits| bodies = BodyEdit::apply(edits, &bodies));
+        self.model.cast().bodies.iter().zip(bodies).for_each(|(body, state)| colliders[body.collider] = state);
+        colliders
+    }
+
+    /// For each collider, if it has a skin.
+    pub(crate) fn poses(&self) -> Vec<Option<Arc<Pose>>> {
+        let share = f64::from(self.timeline.substep) / f64::from(self.model.substeps());
+        self.actors.poses.iter().map(|ends| ends.as_ref().map(|ends| Pose::between(ends, share))).collect()
+    }
+
+    fn present(&self) -> Span<'_> {
+        stepping::span(&self.model, &self.timeline, &self.actors, &self.loads, 0)
     }
 
     /// What the adaptive and the implicit integrators have done. On the GPU this waits for nothing
@@ -148,7 +178,7 @@ impl Simulation {
         let (memory_bytes, dispatches_per_frame, kernel_shape) = match &self.engine {
             Engine::Host(engine) => (engine.memory_bytes(), 0, None),
             Engine::Gpu(engine) => {
-                (engine.memory_bytes(), GpuEngine::dispatches_per_frame(&self.model), Some(engine.shape()))
+                (engine.memory_bytes(), GpuEngine::dispatches_per_frame(&self.present()), Some(engine.shape()))
             }
         };
         Cost { memory_bytes, bytes_per_particle_step: 2 * 6 * float_bytes, dispatches_per_frame, kernel_shape }

@@ -1,9 +1,9 @@
 //! Advances a simulation and reads it back.
 
-use super::{Engine, Simulation};
-use crate::engine::{Edits, Fault};
+use super::{Actors, Engine, Loads, Simulation, Timeline};
+use crate::engine::{Edits, Fault, Span};
 use crate::gpu::{Gpu, GpuEngine, Recording};
-use crate::{Error, Result, State};
+use crate::{Error, Model, Result, State};
 
 /// Enough to keep the GPU busy, few enough that a failure or an interrupt is noticed soon.
 const MAX_SUBMITS_IN_FLIGHT: usize = 3;
@@ -74,7 +74,15 @@ impl Simulation {
         };
         self.model.fill_welds(&mut positions);
         self.model.fill_welds(&mut velocities);
-        Ok(State { frame: self.frame(), time: self.time(), positions, velocities, colliders: self.colliders() })
+        Ok(State {
+            frame: self.frame(),
+            time: self.time(),
+            positions,
+            velocities,
+            colliders: self.colliders(),
+            poses: self.poses(),
+            bodies: self.model.cast().bodies.iter().map(|body| body.collider).collect(),
+        })
     }
 
     /// If the state lives on `gpu`, records the pending edits and returns its engine.
@@ -94,11 +102,13 @@ impl Simulation {
     fn advance(&mut self, recording: Option<Recording>, count: u32) -> Result<bool> {
         self.check_fault()?;
         if count > 0 && self.timeline.substep == 0 {
-            self.timeline.begin_frame(&self.model);
+            let times = [0, 1].map(|frames| self.timeline.frame_start(&self.model, frames));
+            self.actors.begin_frame(&self.model, times, &mut self.orders);
             self.loads.begin_frame(&self.model, &mut self.edits);
         }
         self.timeline.is_fresh |= self.edits.break_with_the_past();
-        let span = self.timeline.span(&self.model, count);
+        self.timeline.regrips |= self.edits.break_with_the_past();
+        let span = span(&self.model, &self.timeline, &self.actors, &self.loads, count);
         match (&mut self.engine, recording) {
             (Engine::Gpu(engine), Some(recording)) => engine.encode(recording, &self.edits, &span)?,
             (Engine::Gpu(_), None) => unreachable!("every caller brings an encoder for the GPU"),
@@ -111,9 +121,11 @@ impl Simulation {
         let has_ended = span.ends_frame();
         (self.timeline.substep, self.edits) = (span.substeps.end, Edits::default());
         self.timeline.is_fresh &= count == 0;
+        self.timeline.regrips &= count == 0;
         if has_ended {
-            self.timeline.end_frame(&self.model);
-            self.adopt_next_model();
+            (self.timeline.frame, self.timeline.substep) = (self.timeline.frame + 1, 0);
+            self.actors.end_frame(&self.model);
+            self.adopt_successor();
         }
         self.fault.map_or(Ok(has_ended), |fault| Err(fault.into()))
     }
@@ -123,6 +135,27 @@ impl Simulation {
             self.fault = self.fault.or(engine.status().fault);
         }
         self.fault.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+}
+
+/// Up to `count` substeps from now, within the frame.
+pub(super) fn span<'a>(
+    model: &'a Model,
+    timeline: &Timeline,
+    actors: &'a Actors,
+    loads: &'a Loads,
+    count: u32,
+) -> Span<'a> {
+    Span {
+        model,
+        frame: timeline.frame + 1,
+        frame_start: timeline.frame_start(model, 0),
+        substeps: timeline.substep..timeline.substep.saturating_add(count).min(model.substeps()),
+        colliders: &actors.states,
+        poses: &actors.poses,
+        pin_goals: &loads.pin_goals,
+        is_fresh: timeline.is_fresh,
+        regrips: timeline.regrips,
     }
 }
 

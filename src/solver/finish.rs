@@ -2,24 +2,26 @@
 
 use super::ledges::Found;
 use super::{Patch, Shared, Task};
-use crate::physics::Particle;
 use crate::physics::contact::resolve_contacts;
 use crate::physics::footing::Footing;
-use crate::physics::integrate::{Motion, conclude_free};
+use crate::physics::integrate::{Motion, conclude};
 use crate::physics::ledge::Outlook;
+use crate::physics::load::obey_pin;
 use crate::physics::real::{Real, Vector};
+use crate::physics::{Particle, Site};
 
 /// The new particle, unless its velocity has a place to wait in. Then it is the start and the
 /// travel, for its neighbours to see.
 #[inline(always)]
 pub fn hand_over<R: Real>(
     motion: Motion<R>,
-    free: R::Mask,
+    site: &Site<R>,
     seconds: R,
     waiting: Option<&mut Vector<R>>,
 ) -> Particle<R> {
+    let motion = obey_pin(motion, site.load);
     let Some(velocity) = waiting else {
-        return conclude_free(motion, free, seconds);
+        return conclude(motion, seconds);
     };
     *velocity = motion.velocity;
     Particle { position: motion.position, velocity: motion.travel }
@@ -60,7 +62,7 @@ impl<R: Real> Shared<R> {
                         let nearby = patch.nearby(index, &motion, borne);
                         resolve_contacts::<R, true, true>(&mut motion, borne, &self.obstacles, nearby, seconds);
                     }
-                    patch.particles()[index] = conclude_free(motion, free, seconds);
+                    patch.particles()[index] = conclude(motion, seconds);
                 }
             },
         );

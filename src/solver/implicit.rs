@@ -137,11 +137,11 @@ impl<R: Real> Implicit<R> {
                         let nearby = patch.nearby(index, &hold.motion, free);
                         resolve_contacts::<R, true, true>(&mut hold.motion, free, &shared.obstacles, nearby, seconds);
                         *history = remember(start, hold.motion, hold.freedom, history.support);
-                        hand_over(hold.motion, free, seconds, shared.velocities.get_mut(index))
+                        hand_over(hold.motion, site, seconds, shared.velocities.get_mut(index))
                     } else {
-                        equation.constrain(guess, &hold, *history, site, memory);
-                        let moved = Vector::select(free, if pass == 0 { none } else { solved }, none);
-                        let velocity = Vector::select(free, velocity_for(moved, *history, memory), none);
+                        equation.constrain(guess, &hold, *history, memory);
+                        let moved = if pass == 0 { none } else { solved };
+                        let velocity = velocity_for(moved, *history, memory);
                         Particle { position: start.position.add_scaled(moved, seconds), velocity }
                     };
                 }

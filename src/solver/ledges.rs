@@ -46,6 +46,8 @@ struct Sharp {
     index: usize,
     obstacle: Obstacle<f64>,
     depth: f64,
+    /// A bound throughout the frame, in m/s.
+    speed: f64,
 }
 
 /// A vertex, or the far end of one of its spokes.
@@ -136,9 +138,10 @@ impl<R: Real> Ledges<R> {
                 index,
                 obstacle: task.span.obstacle(index, elapsed, task.cloth, task.origin),
                 depth: ridges.depth_for(task.cloth),
+                speed: surface_speed(&task.span.envelope(index, 0.0, task.cloth, task.origin)),
             }));
         }
-        self.speed = self.sharp.iter().map(|sharp| surface_speed(&sharp.obstacle)).fold(0.0, f64::max);
+        self.speed = self.sharp.iter().map(|sharp| sharp.speed).fold(0.0, f64::max);
         self.sweep = self.speed * elapsed;
     }
 
@@ -194,10 +197,10 @@ impl<R: Real> Ledges<R> {
             #[inline(always)]
             || {
                 let (particles, mut moves, mut speeds) = (patch.particles(), zero, zero);
-                for ((particle, (last, _)), site) in particles.iter().zip(&mut self.naps).zip(sites) {
+                for (particle, (last, _)) in particles.iter().zip(&mut self.naps) {
                     let moved = particle.position - std::mem::replace(last, particle.position);
-                    moves = moves.max(R::select(site.is_free(), moved.dot(moved), zero));
-                    speeds = speeds.max(R::select(site.is_free(), particle.velocity.dot(particle.velocity), zero));
+                    moves = moves.max(moved.dot(moved));
+                    speeds = speeds.max(particle.velocity.dot(particle.velocity));
                 }
                 self.row_maxima[0] =
                     DVec3::new(lanes(&moves).fold(0.0, f64::max), lanes(&speeds).fold(0.0, f64::max), 0.0);
@@ -254,7 +257,7 @@ impl<R: Real> Ledges<R> {
         self.corners.clear();
         self.corners.extend(fan.members.iter().map(|&Member { slot, mobility, anchor, .. }| {
             let [position, travel] = patch.particle(slot);
-            let travel = if mobility > 0.0 { travel + outlook.fall } else { DVec3::ZERO };
+            let travel = if mobility > 0.0 { travel + outlook.fall } else { travel };
             (moved, speed) = (moved.max(position.distance_squared(anchor)), speed.max(travel.length_squared()));
             Corner { position, travel, mobility }
         }));

@@ -129,10 +129,8 @@ impl<R: Real> Shared<R> {
     /// For a step that starts `share` of the way into the substep.
     fn place_obstacles(&mut self, task: &Task<R>, share: f64) {
         let elapsed = task.span.elapsed(task.substep) + share * task.span.model.substep_seconds();
-        let obstacle = |index| task.span.obstacle(index, elapsed, task.cloth, task.origin);
         self.ledges.place(task, elapsed);
-        self.obstacles.clear();
-        self.obstacles.extend((0..task.span.colliders.len()).map(obstacle));
+        task.span.place_obstacles(elapsed, task.cloth, task.origin, &mut self.obstacles);
     }
 }
 

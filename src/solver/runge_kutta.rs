@@ -78,7 +78,7 @@ impl<R: Real> RungeKutta<R> {
             let nearby = patch.nearby(index, &motion, free);
             resolve_contacts::<R, true, true>(&mut motion, free, &shared.obstacles, nearby, seconds);
             let waiting = shared.velocities.get_mut(index).filter(|_| ends_step);
-            patch.particles()[index] = hand_over(motion, free, seconds, waiting);
+            patch.particles()[index] = hand_over(motion, site, seconds, waiting);
         }
     }
 

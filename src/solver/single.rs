@@ -27,7 +27,7 @@ pub fn step<R: Real, P: Patch<R>>(shared: &mut Shared<R>, patch: &mut P, task: &
                 let mut motion = propose(particle, linear_drag(change, airspeed, loss), lag);
                 let nearby = patch.nearby(index, &motion, free);
                 resolve_contacts::<R, true, true>(&mut motion, free, &shared.obstacles, nearby, setting.seconds);
-                patch.particles()[index] = hand_over(motion, free, setting.seconds, shared.velocities.get_mut(index));
+                patch.particles()[index] = hand_over(motion, site, setting.seconds, shared.velocities.get_mut(index));
             }
         },
     );

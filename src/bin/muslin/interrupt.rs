@@ -24,7 +24,7 @@ pub fn listen() {
 /// One frame, unless the user interrupts it.
 pub fn step(simulation: &mut Simulation) -> Outcome {
     let model = simulation.model();
-    let substeps = (PARTICLE_STEPS_A_LOOK / model.particles()).max(8) as u32;
+    let substeps = (PARTICLE_STEPS_A_LOOK / model.particles().max(1)).max(8) as u32;
     let substeps = substeps.div_ceil(model.max_iterations().unwrap_or(1));
     loop {
         check(simulation)?;

@@ -56,7 +56,7 @@ impl<'a> Buffers<'a> {
     }
 
     fn patched_items<const N: usize>(&mut self, accessor: &Accessor) -> Result<Vec<[f64; N]>, String> {
-        let kind = ["SCALAR", "VEC2", "VEC3"][N - 1];
+        let kind = if N == 16 { "MAT4" } else { ["SCALAR", "VEC2", "VEC3", "VEC4"][(N - 1) % 4] };
         if accessor.kind != kind {
             return Err(format!("the type is {}, not `{kind}`; export the file again", excerpt(&accessor.kind)));
         }

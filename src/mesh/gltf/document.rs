@@ -1,4 +1,4 @@
-//! The parts of glTF's JSON that give shapes, and the GLB container around it.
+//! The parts of glTF's JSON that give shapes and their motion, and the GLB container around it.
 
 use serde::Deserialize;
 
@@ -18,6 +18,8 @@ pub(super) struct Document {
     pub scenes: Vec<Scene>,
     pub nodes: Vec<Node>,
     pub meshes: Vec<Shape>,
+    pub skins: Vec<Skin>,
+    pub animations: Vec<Animation>,
     pub accessors: Vec<Accessor>,
     pub buffer_views: Vec<View>,
     pub buffers: Vec<Buffer>,
@@ -62,6 +64,51 @@ pub(super) struct Attributes {
     pub positions: Option<usize>,
     #[serde(rename = "TEXCOORD_0")]
     pub uvs: Option<usize>,
+    #[serde(rename = "JOINTS_0")]
+    pub joints: Option<usize>,
+    #[serde(rename = "WEIGHTS_0")]
+    pub weights: Option<usize>,
+    #[serde(rename = "JOINTS_1")]
+    pub more_joints: Option<usize>,
+    #[serde(rename = "WEIGHTS_1")]
+    pub more_weights: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Skin {
+    pub joints: Vec<usize>,
+    pub inverse_bind_matrices: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Animation {
+    pub name: Option<String>,
+    pub channels: Vec<Channel>,
+    pub samplers: Vec<Sampler>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Channel {
+    pub sampler: usize,
+    pub target: Target,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Target {
+    pub node: Option<usize>,
+    pub path: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Sampler {
+    pub input: usize,
+    pub output: usize,
+    pub interpolation: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -104,13 +151,17 @@ impl Document {
     /// Also returns a GLB's binary chunk.
     pub fn parse(bytes: &[u8]) -> Result<(Self, &[u8]), String> {
         let (json, binary) = if bytes.starts_with(b"glTF") { split_glb(bytes)? } else { (bytes, &[][..]) };
-        let document: Self = serde_json::from_str(&text::decode(json)?)
+        let mut document: Self = serde_json::from_str(&text::decode(json)?)
             .map_err(|error| format!("the JSON is not valid: {error}; export the file again as glTF 2.0"))?;
         if let Some(name) = document.extensions_required.iter().find(|name| UNREADABLE_EXTENSIONS.contains(&&***name)) {
             return Err(format!(
                 "the extension {} is not read; export without compression or instancing",
                 excerpt(name)
             ));
+        }
+        if document.nodes.is_empty() {
+            let node = |mesh| Node { mesh: Some(mesh), ..Node::default() };
+            (document.nodes, document.scenes) = ((0..document.meshes.len()).map(node).collect(), Vec::new());
         }
         Ok((document, binary))
     }

@@ -1,8 +1,10 @@
 //! glTF 2.0 and GLB: the meshes of the default scene, placed by their nodes.
 
+mod animation;
 mod buffers;
 mod document;
 mod shape;
+mod skin;
 
 use std::path::Path;
 
@@ -10,20 +12,18 @@ use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec2};
 
 use super::Mesh;
 use super::refusals::{check_object, check_triangle_count, check_vertex_count, finite};
+use super::rig::Posture;
 use buffers::Buffers;
 use document::{Document, Node, item};
+pub(super) use skin::parse_rig;
 
 /// `folder` holds the buffers that are files of their own.
 pub(super) fn parse(bytes: &[u8], folder: &Path, object: Option<&str>) -> Result<Mesh, String> {
-    let (mut document, glb_chunk) = Document::parse(bytes)?;
-    if document.nodes.is_empty() {
-        document.nodes = (0..document.meshes.len()).map(|mesh| Node { mesh: Some(mesh), ..Node::default() }).collect();
-        document.scenes.clear();
-    }
+    let (document, glb_chunk) = Document::parse(bytes)?;
     let mut buffers = Buffers::new(&document, glb_chunk, folder);
     let mut shapes = vec![None; document.meshes.len()];
     let mut mesh = Mesh::default();
-    for (index, transform) in placed_shapes(&document, object)? {
+    for Placed { shape: index, transform, .. } in placed_shapes(&document, object)? {
         let located = |problem| format!("mesh {index}: {problem}");
         let shape = match &mut shapes[index] {
             Some(shape) => shape,
@@ -37,10 +37,18 @@ pub(super) fn parse(bytes: &[u8], folder: &Path, object: Option<&str>) -> Result
     Ok(mesh)
 }
 
-/// Indices into the document's meshes with their world transforms, depth first.
+/// A node with a mesh, and the index of that.
+#[derive(Clone, Copy)]
+struct Placed {
+    node: usize,
+    shape: usize,
+    transform: DAffine3,
+}
+
+/// Depth first.
 ///
 /// `object` names a node with a mesh, or else a node above some, or else a mesh.
-fn placed_shapes(document: &Document, object: Option<&str>) -> Result<Vec<(usize, DAffine3)>, String> {
+fn placed_shapes(document: &Document, object: Option<&str>) -> Result<Vec<Placed>, String> {
     let mut pending: Vec<_> =
         roots(document)?.into_iter().rev().map(|root| (root, DAffine3::IDENTITY, false)).collect();
     let mut seen = vec![false; document.nodes.len()];
@@ -51,14 +59,15 @@ fn placed_shapes(document: &Document, object: Option<&str>) -> Result<Vec<(usize
         if std::mem::replace(&mut seen[index], true) {
             return Err(format!("node {index} has two parents or is its own ancestor; export the file again"));
         }
-        let world = parent * local_transform(node);
+        let world = parent * rest(node).transform();
         let is_wanted = object.is_none() || node.name.as_deref() == object;
         pending.extend(node.children.iter().rev().map(|&child| (child, world, under_wanted || is_wanted)));
         let Some(mesh) = node.mesh else { continue };
         let mesh_name = item(&document.meshes, mesh, "mesh")?.name.as_deref();
         names.extend(node.name.as_deref().into_iter().chain(mesh_name));
         // Only joints move a skinned mesh, so it stays in its bind pose.
-        let placed = (mesh, if node.skin.is_some() { DAffine3::IDENTITY } else { world });
+        let transform = if node.skin.is_some() { DAffine3::IDENTITY } else { world };
+        let placed = Placed { node: index, shape: mesh, transform };
         by_node.extend(is_wanted.then_some(placed));
         by_ancestor.extend(under_wanted.then_some(placed));
         by_mesh.extend((mesh_name == object).then_some(placed));
@@ -76,16 +85,14 @@ fn roots(document: &Document) -> Result<Vec<usize>, String> {
     Ok((0..document.nodes.len()).filter(|node| children.binary_search(&node).is_err()).collect())
 }
 
-fn local_transform(node: &Node) -> DAffine3 {
-    if let Some(columns) = &node.matrix {
-        return DAffine3::from_mat4(DMat4::from_cols_array(columns));
-    }
+fn rest(node: &Node) -> Posture {
     let rotation = node.rotation.and_then(|rotation| DVec4::from(rotation).try_normalize());
-    DAffine3::from_scale_rotation_translation(
-        node.scale.map_or(DVec3::ONE, DVec3::from),
-        rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4),
-        node.translation.into(),
-    )
+    Posture {
+        matrix: node.matrix.map(|columns| DAffine3::from_mat4(DMat4::from_cols_array(&columns))),
+        translation: node.translation.into(),
+        rotation: rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4),
+        scale: node.scale.map_or(DVec3::ONE, DVec3::from),
+    }
 }
 
 fn append(mesh: &mut Mesh, shape: &Mesh, transform: DAffine3) -> Result<(), String> {

@@ -21,14 +21,23 @@ struct Vertices {
     uvs: Vec<Vec2>,
 }
 
+/// The accessors of positions and UVs. Primitives that have the same share their vertices.
+pub(super) type VertexKey = (usize, Option<usize>);
+
+/// The primitives that have triangles, each with its mode.
+pub(super) fn surfaces(shape: &Shape) -> impl Iterator<Item = (&Primitive, VertexKey, u32)> {
+    shape.primitives.iter().filter_map(|primitive| {
+        let mode = Some(primitive.mode.unwrap_or(TRIANGLES)).filter(|mode| [TRIANGLES, STRIP, FAN].contains(mode))?;
+        Some((primitive, (primitive.attributes.positions?, primitive.attributes.uvs), mode))
+    })
+}
+
 pub(super) fn read(shape: &Shape, buffers: &mut Buffers) -> Result<Mesh, String> {
     let mut mesh = Mesh::default();
     // Primitives that differ only in material often share their vertices.
     let mut shared = BTreeMap::new();
-    for primitive in &shape.primitives {
-        let mode = primitive.mode.unwrap_or(TRIANGLES);
-        let (Some(positions), TRIANGLES | STRIP | FAN) = (primitive.attributes.positions, mode) else { continue };
-        let vertices = match shared.entry((positions, primitive.attributes.uvs)) {
+    for (primitive, key @ (positions, _), mode) in surfaces(shape) {
+        let vertices = match shared.entry(key) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(add_vertices(&mut mesh, positions, primitive, buffers)?),
         };

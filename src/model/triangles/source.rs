@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use glam::DVec3;
+use glam::{DAffine3, DMat3, DVec3};
 
 use super::{Triangles, disc};
 use crate::limits::MAX_COORDINATE;
-use crate::mesh;
+use crate::mesh::{self, Rig};
 use crate::model::Solid;
 use crate::scene::{Mesh, MeshSource, Scene, Up};
 
@@ -15,8 +15,10 @@ const MIN_SIZE: f64 = 1e-4;
 /// In m. A larger mesh is probably in another unit.
 const LARGEST_LIKELY_SIZE: f64 = 20.0;
 
-/// The last conversion, and its result.
-type Slot<T> = Arc<Mutex<Option<((f64, Up), Arc<T>)>>>;
+/// The scale, the axis that is up, whether there are joints, and the animation.
+type Request = (f64, Up, bool, Option<String>);
+/// The last request, and its result.
+type Slot<T> = Arc<Mutex<Option<(Request, Arc<T>)>>>;
 
 /// Shared by the clones of a [`Mesh`].
 #[derive(Clone, Default)]
@@ -39,33 +41,59 @@ impl std::fmt::Debug for MeshCache {
 }
 
 pub fn load(scene: &Scene, description: &Mesh) -> Result<Arc<Triangles>, String> {
-    load_as(scene, description, &description.cache.cloth, Triangles::new)
+    load_as(scene, description, &description.cache.cloth, |repaired, _| Ok(Triangles::new(repaired)))
 }
 
 pub fn load_solid(scene: &Scene, description: &Mesh) -> Result<Arc<Solid>, String> {
-    load_as(scene, description, &description.cache.collider, Solid::new)
+    load_as(scene, description, &description.cache.collider, |repaired, rig| match rig {
+        Some(rig) => Solid::skinned(repaired, rig, DAffine3::from_mat3(conversion(description))),
+        None => Ok(Solid::new(repaired)),
+    })
+}
+
+fn conversion(description: &Mesh) -> DMat3 {
+    let turn =
+        if description.up == Up::Z { DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y) } else { DMat3::IDENTITY };
+    turn * (description.unit.metres() * description.scale)
 }
 
 fn load_as<T>(
     scene: &Scene,
     description: &Mesh,
     slot: &Slot<T>,
-    build: fn(mesh::Repaired) -> T,
+    build: impl FnOnce(mesh::Repaired, Option<Rig>) -> Result<T, String>,
 ) -> Result<Arc<T>, String> {
-    let (scale, up) = (description.unit.metres() * description.scale, description.up);
+    let scale = description.unit.metres() * description.scale;
+    let request = (scale, description.up, description.has_joints(), description.animation.clone());
     let mut cache = slot.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, built)) = cache.as_ref().filter(|(conversion, _)| *conversion == (scale, up)) {
+    if let Some((_, built)) = cache.as_ref().filter(|(last, _)| *last == request) {
         return Ok(built.clone());
     }
-    let mut repaired = match &description.source {
-        MeshSource::File { path, object } => {
-            let path = scene.resolve(path);
-            mesh::read(&path, object.as_deref())
-                .and_then(mesh::repair)
-                .map_err(|problem| format!("{}: {problem}", path.display()))?
+    let repaired = read(scene, description).and_then(|(mesh, rig)| Ok((mesh::repair(mesh)?, rig)));
+    let (mut repaired, rig) = repaired.map_err(|problem| match &description.source {
+        MeshSource::File { path, .. } => format!("{}: {problem}", scene.resolve(path).display()),
+        _ => problem,
+    })?;
+    let conversion = conversion(description);
+    repaired.mesh.positions.iter_mut().for_each(|position| *position = conversion * *position);
+    check_size(&repaired.mesh)?;
+    Ok(cache.insert((request, Arc::new(build(repaired, rig)?))).1.clone())
+}
+
+/// With its rig, if joints are wanted.
+fn read(scene: &Scene, description: &Mesh) -> Result<(mesh::Mesh, Option<Rig>), String> {
+    let (has_joints, animation) = (description.has_joints(), description.animation.as_deref());
+    let rigged = |(mesh, rig)| (mesh, has_joints.then_some(rig));
+    match &description.source {
+        MeshSource::File { path, object } if has_joints => {
+            mesh::read_rigged(&scene.resolve(path), object.as_deref(), animation).map(rigged)
         }
-        MeshSource::Disc(disc) => mesh::repair(disc::mesh(*disc))?,
-        MeshSource::Given { positions, triangles, uvs } => {
+        MeshSource::File { path, object } => Ok((mesh::read(&scene.resolve(path), object.as_deref())?, None)),
+        MeshSource::Figure => mesh::figure(animation).map(rigged),
+        _ if animation.is_some() => Err("only a glTF file or the figure has animations; remove `animation`".to_owned()),
+        MeshSource::Disc(_) if has_joints => Err("a disc has no joints; remove `skinned`".to_owned()),
+        MeshSource::Disc(disc) => Ok((disc::mesh(*disc), None)),
+        MeshSource::Given { positions, triangles, uvs, influences } => {
             if !uvs.is_empty() && uvs.len() != positions.len() {
                 return Err(format!(
                     "it has {} UVs for {} vertices; give one for each, or none",
@@ -75,18 +103,14 @@ fn load_as<T>(
             }
             let corners =
                 |triangle: &[u32; 3]| triangle.map(|vertex| uvs.get(vertex as usize).copied().unwrap_or_default());
-            mesh::repair(mesh::Mesh {
+            let mesh = mesh::Mesh {
                 positions: positions.iter().map(|position| position.as_dvec3()).collect(),
                 triangles: triangles.to_vec(),
                 corner_uvs: triangles.iter().filter(|_| !uvs.is_empty()).map(corners).collect(),
-            })?
+            };
+            Ok((mesh, has_joints.then(|| Rig::unanimated(influences, positions.len())).transpose()?))
         }
-    };
-    for position in &mut repaired.mesh.positions {
-        *position = scale * if up == Up::Z { DVec3::new(position.x, position.z, -position.y) } else { *position };
     }
-    check_size(&repaired.mesh)?;
-    Ok(cache.insert(((scale, up), Arc::new(build(repaired)))).1.clone())
 }
 
 fn check_size(mesh: &mesh::Mesh) -> Result<(), String> {

@@ -29,7 +29,7 @@ pub fn check(arguments: &Arguments) -> Outcome {
         let colliders = scene.colliders.iter().enumerate();
         let colliders = colliders.map(|(index, collider)| {
             let (name, ridges) = (model.collider_name(index), model.collider_ridges(index));
-            json!({ "name": name, "shape": collider.shape.name(), "ridges": ridges })
+            json!({ "name": name, "shape": collider.shape.name(), "ridges": ridges, "mass": collider.mass, "inertia": model.collider_inertia(index), "keys": collider.keys.len(), "joints": model.collider_joints(index) })
         });
         return console::print_json(&json!({
             "particles": model.particles(),
@@ -102,6 +102,19 @@ fn print_bodies(model: &Model) -> Outcome {
         let (name, shape) = (model.collider_name(index).unwrap_or_default(), collider.shape.name());
         print(format_args!("collider {name}: {shape} at {}, friction {}", collider.position, collider.friction))?;
         model.collider_repairs(index).iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
+        if let Some((mass, inertia)) = collider.mass.zip(model.collider_inertia(index)) {
+            let [x, y, z] = inertia.to_array();
+            print(format_args!(
+                "  rigid body of {mass} kg, with moments of inertia [{x:.3e}, {y:.3e}, {z:.3e}] kg·m²"
+            ))?;
+        }
+        if let Some((first, last)) = collider.keys.first().zip(collider.keys.last()) {
+            let (count, again) = (collider.keys.len(), if collider.looping { ", in a loop" } else { "" });
+            print(format_args!("  keys: {count} from {} to {} s{again}", first.time, last.time))?;
+        }
+        if let joints @ [_, ..] = &model.collider_joints(index)[..] {
+            print(format_args!("  joints: {}", joints.join(", ")))?;
+        }
         if let ridges @ 1.. = model.collider_ridges(index) {
             print(format_args!("  edges and corners that also meet cloth between its particles: {ridges}"))?;
         }

@@ -46,6 +46,7 @@ struct FrameError {
     frame: u64,
     mean_error: f64,
     max_error: f64,
+    /// Rigid bodies count as one vertex each, after those of the cloth.
     worst_vertex: usize,
 }
 
@@ -55,9 +56,9 @@ impl FrameError {
         self.mean_error.max(self.max_error / OUTLIER_FACTOR)
     }
 
-    fn new(tested: &State, reference: &State) -> Self {
-        let mut error = Self { frame: tested.frame, mean_error: 0.0, max_error: 0.0, worst_vertex: 0 };
-        for (vertex, (tested, reference)) in tested.positions.iter().zip(&reference.positions).enumerate() {
+    fn new(frame: u64, tested: &[Vec3], reference: &[Vec3]) -> Self {
+        let mut error = Self { frame, mean_error: 0.0, max_error: 0.0, worst_vertex: 0 };
+        for (vertex, (tested, reference)) in tested.iter().zip(reference).enumerate() {
             // Far from the origin, equal results may round to neighbouring values of f32.
             let rounding = (reference.abs() - FINE_RANGE).max(Vec3::ZERO) * f32::EPSILON;
             let distance = f64::from(((*tested - *reference).abs() - rounding).max(Vec3::ZERO).length());
@@ -66,7 +67,7 @@ impl FrameError {
                 (error.max_error, error.worst_vertex) = (distance, vertex);
             }
         }
-        error.mean_error /= tested.positions.len() as f64;
+        error.mean_error /= tested.len().max(1) as f64;
         error
     }
 }
@@ -134,14 +135,21 @@ pub fn compare(arguments: &Arguments) -> Outcome {
 }
 
 fn compare_frame(tested: &mut Simulation, reference: &mut Simulation) -> Outcome<FrameError> {
-    let start = tested.state()?;
+    let (start, scene) = (tested.state()?, tested.scene().clone());
+    let bodies = (0..scene.colliders.len()).filter(|&index| scene.colliders[index].mass.is_some());
     let [tested, reference] = [tested, reference].map(|simulation| {
         // Both, because world coordinates in f32 are coarser than what either holds.
         simulation.set_positions(&start.positions)?;
         simulation.set_velocities(&start.velocities)?;
+        for (index, body) in bodies.clone().map(|index| (index, start.colliders[index])) {
+            simulation.place_collider(index, body.position, body.orientation)?;
+            simulation.set_collider_velocity(index, body.velocity, body.angular_velocity)?;
+        }
         simulation.step()?;
-        simulation.state()
+        let State { mut positions, colliders, .. } = simulation.state()?;
+        positions.extend(bodies.clone().map(|index| colliders[index].position.as_vec3()));
+        Ok(positions)
     });
     let failed = |error: muslin::Error| Failure::of_run(error.to_string());
-    Ok(FrameError::new(&tested.map_err(failed)?, &reference.map_err(failed)?))
+    Ok(FrameError::new(start.frame + 1, &tested.map_err(failed)?, &reference.map_err(failed)?))
 }

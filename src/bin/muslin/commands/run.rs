@@ -187,7 +187,14 @@ impl<'a> Report<'a> {
                 format!("crossings from frame {first}: {most} at most, and {last} in the last frame")
             }
         });
-        let lines = [summary].into_iter().chain(console::describe_effort(simulation.effort())).chain(crossings);
+        let bodies =
+            state.colliders.iter().enumerate().filter(|&(index, _)| simulation.scene().colliders[index].mass.is_some());
+        let bodies = bodies.map(|(index, body)| {
+            let name = simulation.model().collider_name(index).unwrap_or_default();
+            format!("{name} is at {:.3} m, at {:.3} m/s", body.position, body.velocity.length())
+        });
+        let lines =
+            [summary].into_iter().chain(bodies).chain(console::describe_effort(simulation.effort())).chain(crossings);
         lines.collect::<Vec<_>>().join("\n")
     }
 

@@ -68,13 +68,19 @@ impl App {
             WindowEvent::Occluded(is_occluded) => self.screen.is_occluded = is_occluded,
             WindowEvent::ModifiersChanged(modifiers) => self.mouse.is_shifted = modifiers.state().shift_key(),
             WindowEvent::CursorMoved { position, .. } => self.mouse.go_to(position.into(), session, size),
+            WindowEvent::CursorLeft { .. } => self.mouse.is_inside = false,
             WindowEvent::MouseInput { state: ElementState::Released, .. } | WindowEvent::Focused(false) => {
                 self.mouse.release(session)
             }
             WindowEvent::MouseInput { button, .. } if is_over_scene => self.mouse.press(button, session, size),
             WindowEvent::MouseWheel { delta, .. } if is_over_scene => input::scroll(delta, session),
             WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } if is_shortcut && is_press => {
-                match input::command(&event.logical_key) {
+                let pixel = if is_over_scene && self.mouse.is_inside {
+                    self.mouse.pixel
+                } else {
+                    size.map(|side| f64::from(side) / 2.0)
+                };
+                match input::command(&event.logical_key, session.camera.ray(pixel, size)) {
                     Some(Command::Session(action)) => session.perform(action),
                     Some(Command::TogglePanel) => self.panel.is_hidden ^= true,
                     Some(Command::Quit) => self.is_closing = true,

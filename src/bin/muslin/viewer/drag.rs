@@ -111,9 +111,11 @@ fn nearest_triangle(model: &Model, state: &State, eye: DVec3, ray: DVec3) -> Opt
     model.triangles().filter_map(hit).min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
+/// Of those that nothing else moves.
 fn nearest_sphere(model: &Model, state: &State, eye: DVec3, ray: DVec3) -> Option<(f64, usize)> {
     let hit = |index: usize| {
-        let Shape::Sphere { radius } = model.scene().colliders[index].shape else { return None };
+        let collider = Some(&model.scene().colliders[index]).filter(|own| own.keys.is_empty() && own.mass.is_none())?;
+        let Shape::Sphere { radius } = collider.shape else { return None };
         let centre = state.colliders[index].position - eye;
         let distance = centre.dot(ray) - (radius * radius - centre.reject_from_normalized(ray).length_squared()).sqrt();
         (distance > 0.0).then_some((distance, index))

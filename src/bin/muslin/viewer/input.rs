@@ -1,6 +1,6 @@
 //! What keys and the mouse do.
 
-use muslin::glam::DVec2;
+use muslin::glam::{DVec2, DVec3};
 use muslin::scene::BuiltIn;
 use winit::event::{MouseButton, MouseScrollDelta};
 use winit::keyboard::{Key, NamedKey};
@@ -9,16 +9,18 @@ use super::drag::Drag;
 use super::orbit;
 use super::session::{Action, Session};
 
-pub const HELP: [(&str, &str); 11] = [
+pub const HELP: [(&str, &str); 13] = [
     ("left drag", "grab cloth or a sphere, or orbit"),
     ("right drag", "orbit"),
     ("middle or shift drag", "pan"),
     ("wheel", "zoom"),
+    ("B", "throw a ball at the pointer"),
     ("space", "pause"),
     ("N", "next frame"),
     ("R, C", "reset the scene, the camera"),
     ("I", "next integrator"),
     ("1 to 9, 0", "a built-in scene, your own"),
+    ("left, right", "the scene before, the next"),
     ("H", "hide this panel"),
     ("Q", "quit"),
 ];
@@ -32,10 +34,14 @@ pub enum Command {
     Quit,
 }
 
-pub fn command(key: &Key) -> Option<Command> {
+/// The `aim` is a ray from the eye.
+pub fn command(key: &Key, aim: DVec3) -> Option<Command> {
     let action = match key {
         Key::Named(NamedKey::Space) => Action::TogglePause,
+        Key::Named(NamedKey::ArrowLeft) => Action::OpenNext(-1),
+        Key::Named(NamedKey::ArrowRight) => Action::OpenNext(1),
         Key::Character(text) => match text.to_lowercase().as_str() {
+            "b" => Action::Throw(aim),
             "n" => Action::StepOnce,
             "i" => Action::NextIntegrator,
             "r" => Action::Reset,
@@ -53,6 +59,7 @@ pub fn command(key: &Key) -> Option<Command> {
 #[derive(Default)]
 pub struct Mouse {
     pub pixel: [f64; 2],
+    pub is_inside: bool,
     pub is_shifted: bool,
     gesture: Option<Gesture>,
 }
@@ -83,6 +90,7 @@ impl Mouse {
     }
 
     pub fn go_to(&mut self, pixel: [f64; 2], session: &mut Session, size: [u32; 2]) {
+        self.is_inside = true;
         let (previous, camera) = (std::mem::replace(&mut self.pixel, pixel), &mut session.camera);
         let rays = [previous, pixel].map(|pixel| camera.ray(pixel, size));
         let shorter_side = f64::from(size[0].min(size[1]).max(1));

@@ -1,6 +1,7 @@
 //! `muslin view`: the event loop, which sleeps unless something moves.
 
 mod app;
+mod balls;
 mod drag;
 mod input;
 mod orbit;

@@ -41,8 +41,10 @@ impl Panel {
         figures(ui, session);
         ui.separator();
         let mut scene = session.scene.clone();
-        self.material(ui, &mut scene.cloths, session);
-        ui.separator();
+        if !scene.cloths.is_empty() {
+            self.material(ui, &mut scene.cloths, session);
+            ui.separator();
+        }
         solver(ui, &mut scene, session.resolution, actions);
         wind(ui, &mut scene.world);
         if scene != session.scene {

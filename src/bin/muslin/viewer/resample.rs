@@ -12,16 +12,30 @@ pub fn resample(scene: &Scene, factor: f64) -> Result<Scene> {
     }
     // A count that was stable on the old grid need not be on the new one.
     resampled.solver.substeps = None;
-    for (cloth, old) in resampled.cloths.iter_mut().zip(Model::new(scene)?.cloths()) {
+    for (index, cloth) in resampled.cloths.iter_mut().enumerate() {
         let Some(grid) = &mut cloth.grid else { continue };
         let from = UVec2::from(grid.particles);
         let to = ((from - 1).as_dvec2() * factor).round().as_uvec2().max(UVec2::ONE) + 1;
         grid.particles = to.into();
         cloth.pleats = cloth.pleats.filter(|pleats| pleats.count <= (to.x - 1) / 4);
-        let pins: Vec<_> = old.pins().iter().map(|pin| pin - old.vertices().start).collect();
-        cloth.pins = if pins.is_empty() { Vec::new() } else { vec![Pin::vertices(move_pins(&pins, from, to))] };
+        let moved = |alike: &[Pin]| {
+            let mut pin = Pin::vertices(move_pins(&selected(scene, index, alike)?, from, to));
+            (pin.attach, pin.joint, pin.release) = (alike[0].attach.clone(), alike[0].joint.clone(), alike[0].release);
+            Ok(pin)
+        };
+        let is_alike = |a: &Pin, b: &Pin| (&a.attach, &a.joint, a.release) == (&b.attach, &b.joint, b.release);
+        cloth.pins = cloth.pins.chunk_by(is_alike).map(moved).collect::<Result<_>>()?;
     }
     Ok(resampled)
+}
+
+/// The vertices that some `pins` of a cloth select, ascending.
+fn selected(scene: &Scene, cloth: usize, pins: &[Pin]) -> Result<Vec<u32>> {
+    let (mut alone, mut cloth) = (scene.clone(), scene.cloths[cloth].clone());
+    (cloth.pins, cloth.self_collision) = (pins.to_vec(), false);
+    cloth.pins.iter_mut().for_each(|pin| (pin.attach, pin.joint, pin.release) = (None, None, None));
+    (alone.cloths, alone.colliders) = (vec![cloth], Vec::new());
+    Ok(Model::new(&alone)?.cloths()[0].pins().to_vec())
 }
 
 /// Pins the new vertex nearest to each old pin, and those that lie between old pins.
@@ -54,5 +68,12 @@ mod tests {
         assert_eq!(pins("curtain", 2.0), (0..=224).step_by(16).collect::<Vec<_>>());
         assert_eq!(pins("flag", 2.0), (0..81).map(|row| row * 121).collect::<Vec<_>>());
         assert_eq!(pins("flag", 0.5), (0..21).map(|row| row * 31).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn pins_stay_attached() {
+        let attached = |scene: &Scene| scene.cloths[0].pins.iter().map(|pin| pin.attach.clone()).collect::<Vec<_>>();
+        let scene = Scene::open("twist").unwrap();
+        assert_eq!(attached(&resample(&scene, 0.5).unwrap()), attached(&scene));
     }
 }

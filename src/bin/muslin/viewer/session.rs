@@ -1,8 +1,10 @@
 //! The scene that is shown, and all that the user can do to it. What fails leaves it as it was.
 
+use muslin::glam::DVec3;
 use muslin::scene::{BuiltIn, Camera, Integrator};
 use muslin::{Gpu, MeshBuffers, Options, Result, Scene, Simulation};
 
+use super::balls::Balls;
 use super::drag::Drag;
 use super::pacer::Pacer;
 use super::resample::resample;
@@ -16,6 +18,10 @@ pub enum Action {
     NextIntegrator,
     /// One of [`Session::scenes`].
     Open(usize),
+    /// The one that is so many places on, round the list.
+    OpenNext(isize),
+    /// Along a ray from the eye.
+    Throw(DVec3),
     /// The same cloths under other settings.
     Edit(Box<Scene>),
     SetResolution(f64),
@@ -34,6 +40,7 @@ pub struct Session {
     pub mesh: MeshBuffers,
     pub camera: Camera,
     pub drag: Option<Drag>,
+    balls: Balls,
     pub pacer: Pacer,
     pub is_paused: bool,
     /// Frames to step although it is paused.
@@ -60,6 +67,7 @@ impl Session {
             camera: Camera::of(simulation.model()),
             simulation,
             drag: None,
+            balls: Balls::default(),
             pacer: Pacer::default(),
             is_paused: false,
             single_steps: 0,
@@ -76,10 +84,11 @@ impl Session {
             return self.pacer.rest();
         }
         let pull = |simulation: &mut Simulation| self.drag.iter().try_for_each(|drag| drag.pull(simulation));
-        match self.pacer.advance(&mut self.simulation, self.is_paused, pull) {
+        let stepped = self.pacer.advance(&mut self.simulation, self.is_paused, pull);
+        match stepped.and_then(|has_ended| self.balls.remove_old(&mut self.simulation).map(|()| has_ended)) {
             Ok(has_ended) => self.single_steps = self.single_steps.saturating_sub(has_ended.into()),
             Err(error) => {
-                self.reset();
+                let error = self.reset().err().unwrap_or(error);
                 (self.is_paused, self.problem) = (true, Some(error.to_string()));
             }
         }
@@ -93,7 +102,7 @@ impl Session {
         match action {
             Action::TogglePause => (self.is_paused, self.single_steps) = (!self.is_paused, 0),
             Action::StepOnce => (self.is_paused, self.single_steps) = (true, self.single_steps + 1),
-            Action::Reset => self.reset(),
+            Action::Reset => self.reset()?,
             Action::ResetCamera => self.camera = Camera::of(self.simulation.model()),
             Action::NextIntegrator => {
                 let mut scene = Box::new(self.scene.clone());
@@ -107,8 +116,15 @@ impl Session {
                     (self.current, self.camera) = (index, Camera::of(self.simulation.model()));
                 }
             }
+            Action::OpenNext(places) => {
+                let index = (self.current + self.scenes.len()).saturating_add_signed(places) % self.scenes.len();
+                self.try_to_perform(Action::Open(index))?;
+            }
+            Action::Throw(ray) => self.balls.throw(&mut self.simulation, &self.camera, ray)?,
             Action::Edit(scene) => {
-                self.simulation.reconfigure(&resample(&scene, self.resolution)?)?;
+                let mut with_balls = resample(&scene, self.resolution)?;
+                with_balls.colliders.extend_from_slice(self.balls.colliders(&self.simulation));
+                self.simulation.reconfigure(&with_balls)?;
                 self.scene = *scene;
             }
             Action::SetResolution(resolution) => self.restart(self.scene.clone(), resolution)?,
@@ -116,16 +132,17 @@ impl Session {
         Ok(())
     }
 
-    fn reset(&mut self) {
+    fn reset(&mut self) -> Result<()> {
         (self.drag, self.single_steps) = (None, 0);
         self.simulation.reset();
+        self.balls.remove_all(&mut self.simulation)
     }
 
     fn restart(&mut self, scene: Scene, resolution: f64) -> Result<()> {
         let simulation = Simulation::with_options(&resample(&scene, resolution)?, self.options.clone())?;
         self.mesh = MeshBuffers::new(&self.gpu, simulation.model())?;
         (self.simulation, self.scene, self.resolution) = (simulation, scene, resolution);
-        (self.drag, self.single_steps, self.pacer) = (None, 0, Pacer::default());
+        (self.drag, self.single_steps, self.pacer, self.balls) = Default::default();
         Ok(())
     }
 
@@ -138,6 +155,9 @@ impl Session {
         }
         if !self.is_running() {
             title += &format!(", paused at frame {}", self.simulation.frame());
+        }
+        if let count @ 1.. = self.balls.count() {
+            title += &format!(", balls: {count}");
         }
         if let Some(drag) = &self.drag {
             title += &format!(", holding the {}", drag.name());

@@ -1,80 +1,18 @@
 //! What the facade hands to a backend: spans of substeps to take, and edits to make.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+mod span;
 
-use glam::{DVec3, Vec3};
+use std::collections::BTreeMap;
+
+use glam::{DAffine3, DQuat, DVec3, Vec3};
+
+pub(crate) use span::Span;
 
 use crate::Effort;
 use crate::model::{ClothModel, Model};
-use crate::physics::collider::Obstacle;
-use crate::physics::implicit::BDF2_MEMORY;
 use crate::physics::load::Load;
 use crate::physics::origin::{origin_quantum, origin_shift};
-use crate::physics::real::Scalar;
-use crate::scene::Integrator;
 use crate::state::ColliderState;
-
-/// Consecutive substeps of one frame. How a frame is cut into spans never changes its result.
-#[derive(Clone)]
-pub(crate) struct Span<'a> {
-    pub model: &'a Model,
-    /// The frame that is being made, from 1.
-    pub frame: u64,
-    /// When the frame starts, in s.
-    pub frame_start: f64,
-    pub substeps: Range<u32>,
-    /// At the start of the frame. Their velocities hold throughout it.
-    pub colliders: &'a [ColliderState],
-    /// Whether earlier steps say nothing about the first: the state or the kind of step was replaced.
-    pub is_fresh: bool,
-}
-
-impl Span<'_> {
-    pub fn ends_frame(&self) -> bool {
-        self.substeps.end == self.model.substeps()
-    }
-
-    /// Its part of each round, and whether that ends the round. Without self-collision it is one part, and does not.
-    pub fn rounds(&self) -> impl Iterator<Item = (Self, bool)> {
-        let mut start = self.substeps.start;
-        std::iter::from_fn(move || {
-            let round_end = self.model.rounds().map_or(u32::MAX, |rounds| rounds.around(start).end);
-            let substeps = start..round_end.min(self.substeps.end);
-            let part = Self { substeps: substeps.clone(), is_fresh: self.is_fresh_at(start), ..*self };
-            start = substeps.end;
-            (!substeps.is_empty()).then_some((part, start == round_end))
-        })
-    }
-
-    /// From the start of the frame to the start of `substep`, in s.
-    pub fn elapsed(&self, substep: u32) -> f64 {
-        f64::from(substep) * self.model.substep_seconds()
-    }
-
-    pub fn wind(&self, substep: u32) -> DVec3 {
-        self.model.wind(self.frame_start, substep)
-    }
-
-    pub fn is_fresh_at(&self, substep: u32) -> bool {
-        self.is_fresh && substep == self.substeps.start
-    }
-
-    /// How much an implicit step takes over from the last. BDF2 starts with a step of implicit Euler.
-    pub fn memory(&self, substep: u32) -> f64 {
-        if self.model.scene().solver.integrator == Integrator::Bdf2 && !self.is_fresh_at(substep) {
-            BDF2_MEMORY
-        } else {
-            0.0
-        }
-    }
-
-    /// Collider `index` when `elapsed` (s) of the frame have passed.
-    pub fn obstacle<T: Scalar>(&self, index: usize, elapsed: f64, cloth: &ClothModel, origin: DVec3) -> Obstacle<T> {
-        let state = self.colliders[index].after(elapsed);
-        Obstacle::new(&self.model.scene().colliders[index], self.model.solids()[index].as_ref(), &state, cloth, origin)
-    }
-}
 
 /// New values for every vertex.
 pub(crate) enum Field {
@@ -107,6 +45,44 @@ impl Field {
     }
 }
 
+/// Moves a cloth as a whole.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Teleport {
+    pub positions: DAffine3,
+    pub velocities: DQuat,
+}
+
+/// What one rigid body goes on from.
+#[derive(Clone, Copy)]
+pub(crate) struct BodyEdit {
+    /// Its place among the bodies that the engine has. A new one has none, and takes all of `state`.
+    pub slot: Option<usize>,
+    pub state: ColliderState,
+    /// Whether it takes the position and orientation of `state`, and whether its velocities.
+    pub is_placed: bool,
+    pub is_launched: bool,
+}
+
+impl BodyEdit {
+    pub fn new(state: ColliderState) -> Self {
+        Self { slot: None, state, is_placed: true, is_launched: true }
+    }
+
+    pub fn keeping(slot: usize) -> Self {
+        Self { slot: Some(slot), state: ColliderState::still(Default::default()), is_placed: false, is_launched: false }
+    }
+
+    /// The bodies that `edits` make of the `old` ones.
+    pub fn apply(edits: &[Self], old: &[ColliderState]) -> Vec<ColliderState> {
+        let edited = |edit: &Self| {
+            let old = edit.slot.map_or(edit.state, |slot| old[slot]);
+            let ColliderState { position, orientation, .. } = if edit.is_placed { edit.state } else { old };
+            ColliderState { position, orientation, ..if edit.is_launched { edit.state } else { old } }
+        };
+        edits.iter().map(edited).collect()
+    }
+}
+
 /// Changes since the last span, to be made in the order of the fields.
 #[derive(Default)]
 pub(crate) struct Edits {
@@ -114,18 +90,26 @@ pub(crate) struct Edits {
     pub model_changed: bool,
     pub positions: Option<Field>,
     pub velocities: Option<Field>,
+    /// By cloth.
+    pub teleports: BTreeMap<usize, Teleport>,
     /// Changes of velocity by vertex, in m/s.
     pub kicks: BTreeMap<u32, DVec3>,
     pub loads: BTreeMap<u32, Load<f64>>,
+    /// For each rigid body, if any collider was changed.
+    pub bodies: Option<Vec<BodyEdit>>,
 }
 
 impl Edits {
     pub fn break_with_the_past(&self) -> bool {
-        self.positions.is_some() || self.velocities.is_some()
+        self.positions.is_some() || self.velocities.is_some() || !self.teleports.is_empty()
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.break_with_the_past() && !self.model_changed && self.kicks.is_empty() && self.loads.is_empty()
+        !self.break_with_the_past()
+            && !self.model_changed
+            && self.bodies.is_none()
+            && self.kicks.is_empty()
+            && self.loads.is_empty()
     }
 }
 
@@ -144,6 +128,13 @@ pub(crate) struct Progress {
     pub effort: Effort,
 }
 
+impl Progress {
+    pub fn follow(&mut self, later: Self) {
+        self.non_finite = later.non_finite;
+        self.effort += later.effort;
+    }
+}
+
 /// A backend that runs on the host.
 pub(crate) trait HostEngine: Send + Sync {
     fn apply(&mut self, model: &Model, edits: &Edits);
@@ -158,6 +149,9 @@ pub(crate) trait HostEngine: Send + Sync {
 
     /// In world coordinates.
     fn set_particle(&mut self, model: &Model, vertex: u32, position: DVec3, velocity: DVec3);
+
+    /// Its position and velocity, likewise.
+    fn particle(&mut self, model: &Model, vertex: u32) -> [DVec3; 2];
 
     fn set_load(&mut self, model: &Model, vertex: u32, load: Load<f64>);
 

@@ -1,0 +1,170 @@
+//! Some substeps of one frame, and where the colliders are in them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use crate::model::{Carrier, ClothModel, Model, Pose};
+use crate::physics::collider::Obstacle;
+use crate::physics::implicit::BDF2_MEMORY;
+use crate::physics::real::Scalar;
+use crate::scene::Integrator;
+use crate::state::ColliderState;
+
+/// A time this near to the end of a substep, as a share of it, belongs to the next.
+const ROUNDING_SHARE: f64 = 1e-6;
+
+/// Consecutive substeps of one frame. How a frame is cut into spans never changes its result.
+#[derive(Clone)]
+pub(crate) struct Span<'a> {
+    pub model: &'a Model,
+    /// The frame that is being made, from 1.
+    pub frame: u64,
+    /// When the frame starts, in s.
+    pub frame_start: f64,
+    pub substeps: Range<u32>,
+    /// At the start of the frame. Their velocities hold throughout it; under keys they only bound its speeds.
+    /// Those of rigid bodies are out of date.
+    pub colliders: &'a [ColliderState],
+    /// For each collider that has a skin: at the start of the frame and at its end.
+    pub poses: &'a [Option<[Arc<Pose>; 2]>],
+    /// By pinned vertex: where it is to be at the end of the frame.
+    pub pin_goals: &'a BTreeMap<u32, DVec3>,
+    /// Whether earlier steps say nothing about the first: the state or the kind of step was replaced.
+    pub is_fresh: bool,
+    /// Whether the first has to measure anew where attached vertices are on their colliders.
+    pub regrips: bool,
+}
+
+impl Span<'_> {
+    pub fn ends_frame(&self) -> bool {
+        self.substeps.end == self.model.substeps()
+    }
+
+    pub fn part(&self, substeps: Range<u32>) -> Self {
+        Self { is_fresh: self.is_fresh_at(substeps.start), regrips: self.regrips_at(substeps.start), substeps, ..*self }
+    }
+
+    /// Whether there is work between its substeps, for moving pins or rigid bodies.
+    pub fn has_movers(&self) -> bool {
+        self.steered_pins() > 0 || !self.model.cast().bodies.is_empty()
+    }
+
+    pub fn steered_pins(&self) -> usize {
+        self.model.attachments().tethers.len() + self.pin_goals.len()
+    }
+
+    pub fn regrips_at(&self, substep: u32) -> bool {
+        self.regrips && substep == self.substeps.start
+    }
+
+    /// Whether the particles near rigid bodies are listed before `substep`.
+    pub fn lists_grips_at(&self, substep: u32) -> bool {
+        let is_due = substep.is_multiple_of(self.model.substeps_a_listing()) || self.regrips_at(substep);
+        is_due && !self.model.cast().bodies.is_empty() && self.model.particles() > 0
+    }
+
+    /// Its part of each round, and whether that ends the round. Without self-collision it is one part, and does not.
+    pub fn rounds(&self) -> impl Iterator<Item = (Self, bool)> {
+        let mut start = self.substeps.start;
+        std::iter::from_fn(move || {
+            let round_end = self.model.rounds().map_or(u32::MAX, |rounds| rounds.around(start).end);
+            let substeps = start..round_end.min(self.substeps.end);
+            let part = self.part(substeps.clone());
+            start = substeps.end;
+            (!substeps.is_empty()).then_some((part, start == round_end))
+        })
+    }
+
+    /// From the start of the frame to the start of `substep`, in s.
+    pub fn elapsed(&self, substep: u32) -> f64 {
+        f64::from(substep) * self.model.substep_seconds()
+    }
+
+    pub fn wind(&self, substep: u32) -> DVec3 {
+        self.model.wind(self.frame_start, substep)
+    }
+
+    pub fn is_fresh_at(&self, substep: u32) -> bool {
+        self.is_fresh && substep == self.substeps.start
+    }
+
+    /// How much an implicit step takes over from the last. BDF2 starts with a step of implicit Euler.
+    pub fn memory(&self, substep: u32) -> f64 {
+        if self.model.scene().solver.integrator == Integrator::Bdf2 && !self.is_fresh_at(substep) {
+            BDF2_MEMORY
+        } else {
+            0.0
+        }
+    }
+
+    /// Collider `index` when `elapsed` (s) of the frame have passed. Its velocities hold to the end of that substep.
+    pub fn collider(&self, index: usize, elapsed: f64) -> ColliderState {
+        let Some(track) = &self.model.cast().tracks[index] else { return self.colliders[index].after(elapsed) };
+        let seconds = self.model.substep_seconds();
+        let start = (elapsed / seconds + ROUNDING_SHARE).floor() * seconds;
+        track.state(self.frame_start + start, seconds).after(elapsed - start)
+    }
+
+    /// The same as a cloth sees it.
+    pub fn obstacle<T: Scalar>(&self, index: usize, elapsed: f64, cloth: &ClothModel, origin: DVec3) -> Obstacle<T> {
+        self.obstacle_in(&self.collider(index, elapsed), index, elapsed, cloth, origin)
+    }
+
+    /// The same, with speeds that it does not exceed in this frame.
+    pub fn envelope(&self, index: usize, elapsed: f64, cloth: &ClothModel, origin: DVec3) -> Obstacle<f64> {
+        let ColliderState { position, orientation, .. } = self.collider(index, elapsed);
+        self.obstacle_in(
+            &ColliderState { position, orientation, ..self.colliders[index] },
+            index,
+            elapsed,
+            cloth,
+            origin,
+        )
+    }
+
+    fn obstacle_in<T: Scalar>(
+        &self,
+        state: &ColliderState,
+        index: usize,
+        elapsed: f64,
+        cloth: &ClothModel,
+        origin: DVec3,
+    ) -> Obstacle<T> {
+        let (collider, solid) = (&self.model.scene().colliders[index], self.model.solids()[index].as_ref());
+        let mut obstacle = Obstacle::new(collider, solid, state, cloth, origin);
+        if let Some(poses) = &self.poses[index] {
+            obstacle.deform(poses, elapsed, self.model.frame_seconds());
+        }
+        obstacle
+    }
+
+    /// Replaces `obstacles` with one for each collider.
+    pub fn place_obstacles<T: Scalar>(
+        &self,
+        elapsed: f64,
+        cloth: &ClothModel,
+        origin: DVec3,
+        obstacles: &mut Vec<Obstacle<T>>,
+    ) {
+        obstacles.clear();
+        obstacles.extend((0..self.colliders.len()).map(|index| self.obstacle(index, elapsed, cloth, origin)));
+    }
+
+    /// From a carrier's axes to the world's, at the start of `substep`.
+    pub fn carrier(&self, Carrier { collider, joint }: Carrier, substep: u32) -> DAffine3 {
+        let ColliderState { position, orientation, .. } = self.collider(collider, self.elapsed(substep));
+        let placement = DAffine3::from_rotation_translation(orientation, position);
+        let Some((joint, [from, to])) = joint.zip(self.poses[collider].as_ref()) else { return placement };
+        placement * Pose::joint_between(from, to, joint, f64::from(substep) / f64::from(self.model.substeps()))
+    }
+
+    /// Its inverse. A joint that is scaled to nothing takes every point to its origin.
+    pub fn carrier_inverse(&self, carrier: Carrier, substep: u32) -> DAffine3 {
+        let DAffine3 { matrix3, translation } = self.carrier(carrier, substep);
+        let matrix3 = Some(matrix3.inverse()).filter(|inverse| inverse.as_mat3().is_finite()).unwrap_or(DMat3::ZERO);
+        DAffine3 { matrix3, translation: matrix3 * -translation }
+    }
+}

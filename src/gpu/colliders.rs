@@ -1,0 +1,78 @@
+//! The table of colliders: those without a mass, the shapes of the others, and the moments of those that have keys.
+
+use encase::ShaderType;
+
+use super::storage::TABLE_ENTRIES;
+use super::triangles::tree_tables;
+use super::{Uploader, encode, layout};
+use crate::engine::Span;
+use crate::model::Model;
+use crate::state::ColliderState;
+
+/// A batch of substeps is cut short so that its moments, and its carriers, fit in so many rows.
+const MAX_MOMENTS: usize = 1 << 14;
+
+/// Of one upload, if no integrator asks for fewer.
+pub fn substeps_a_batch(model: &Model) -> usize {
+    let rows = tracks(model).max(model.attachments().carriers.len());
+    (MAX_MOMENTS / rows.max(1)).clamp(1, TABLE_ENTRIES as usize)
+}
+
+pub fn tracks(model: &Model) -> usize {
+    model.cast().tracks.iter().flatten().count()
+}
+
+pub fn rows(model: &Model) -> usize {
+    model.scene().colliders.len() + tracks(model) * substeps_a_batch(model)
+}
+
+/// Uploads only what has changed.
+#[derive(Default)]
+pub struct ColliderTable {
+    /// What the buffer holds, if it is up to date with the model.
+    uploaded: Option<Vec<ColliderState>>,
+    /// Of those that have keys, each with its index.
+    tracked: Vec<(usize, layout::Collider)>,
+}
+
+impl ColliderTable {
+    /// For a `span` that is one batch.
+    pub fn upload(
+        &mut self,
+        (uploader, encoder): (&mut Uploader, &mut wgpu::CommandEncoder),
+        buffer: &wgpu::Buffer,
+        span: &Span,
+    ) {
+        let substeps = span.substeps.clone();
+        let is_posed_anew = substeps.start == 0 && span.poses.iter().any(Option::is_some);
+        if is_posed_anew || self.uploaded.as_deref() != Some(span.colliders) {
+            uploader.write(encoder, buffer, &encode(&self.first_rows(span)));
+            span.colliders.clone_into(self.uploaded.get_or_insert_default());
+        }
+        let moments = substeps.flat_map(|substep| {
+            self.tracked.iter().map(move |&(index, row)| row.placed(&span.collider(index, span.elapsed(substep))))
+        });
+        if !self.tracked.is_empty() {
+            let offset = span.colliders.len() as u64 * layout::Collider::min_size().get();
+            uploader.write_at(encoder, buffer, offset, &encode(&moments.collect::<Vec<_>>()));
+        }
+    }
+
+    fn first_rows(&mut self, span: &Span) -> Vec<layout::Collider> {
+        let (model, trees) = (span.model, tree_tables(span.model).collect::<Vec<_>>());
+        let fixtures = model.cast().fixtures.iter().map(|&index| index as usize);
+        self.tracked.clear();
+        let row = |index: usize| {
+            let mut row = layout::Collider::new(model, index, trees[index]).placed(&span.colliders[index]);
+            if let Some([from, to]) = &span.poses[index] {
+                row.half_extents = from.reach.max(to.reach).as_vec3();
+            }
+            if model.cast().tracks[index].is_some() {
+                row.track = self.tracked.len() as u32 + 1;
+                self.tracked.push((index, row));
+            }
+            row
+        };
+        fixtures.chain(model.cast().bodies.iter().map(|body| body.collider)).map(row).collect()
+    }
+}

@@ -1,0 +1,109 @@
+//! The colliders that have a mass, and the pairs of colliders that pass through each other.
+
+use glam::DVec3;
+
+use super::{ClothModel, collider_name};
+use crate::scene::{Collider, Scene, Shape, orientation};
+
+/// More pairs that do not collide are only counted.
+const MAX_NAMED_PAIRS: usize = 6;
+
+#[derive(Clone, Copy, Debug)]
+pub struct BodyModel {
+    /// Its index among the colliders.
+    pub collider: usize,
+    /// In kg.
+    pub mass: f64,
+    /// About its own axes, in kg·m².
+    pub inertia: DVec3,
+}
+
+impl BodyModel {
+    pub(super) fn new((index, collider): (usize, &Collider)) -> Option<Self> {
+        let mass = collider.mass?;
+        Some(Self { collider: index, mass, inertia: mass * gyration(collider.shape) })
+    }
+
+    /// The fastest that it turns while it tumbles freely from its start, in rad/s.
+    pub(super) fn peak_spin(&self, collider: &Collider) -> f64 {
+        let spin = orientation(collider.rotation).inverse() * collider.angular_velocity;
+        let (momentum, least, most) = (self.inertia * spin, self.inertia.min_element(), self.inertia.max_element());
+        ((spin.dot(momentum) * (least + most) - momentum.length_squared()) / (least * most)).max(0.0).sqrt()
+    }
+}
+
+/// The moments of inertia for each kg, in m².
+fn gyration(shape: Shape) -> DVec3 {
+    let (core, radius) = shape.core_and_radius();
+    if radius == 0.0 {
+        return ((core * core).element_sum() - core * core) / 3.0;
+    }
+    // A rod, and the two halves of a ball at its ends.
+    let (half, square) = (core.y, radius * radius);
+    let rod = half / (half + 2.0 * radius / 3.0);
+    let along = rod * square / 2.0 + (1.0 - rod) * 0.4 * square;
+    let across =
+        rod * (square / 4.0 + half * half / 3.0) + (1.0 - rod) * (0.4 * square + half * (half + 0.75 * radius));
+    DVec3::new(across, along, across)
+}
+
+/// Whether a body and another collider meet.
+pub fn collide(body: Shape, other: Shape) -> bool {
+    other == Shape::Plane || (other != Shape::Mesh && (body.is_ball() || other.is_ball()))
+}
+
+pub(super) fn warnings(scene: &Scene, bodies: &[BodyModel], cloths: &[ClothModel]) -> Vec<String> {
+    let name = |index: usize| collider_name(&scene.colliders[index], index);
+    let (mut warnings, mut pairs) = (Vec::new(), Vec::new());
+    for &BodyModel { collider: index, .. } in bodies {
+        let shape = scene.colliders[index].shape;
+        // A pair of bodies is named once.
+        let others = scene.colliders.iter().enumerate().filter(|&(at, other)| other.mass.is_none() || at > index);
+        pairs.extend(others.filter(|(_, other)| !collide(shape, other.shape)).map(|(at, _)| [index, at]));
+
+        let (core, radius) = shape.core_and_radius();
+        let width = 2.0 * (core.min_element() + radius);
+        if let Some(cloth) = cloths.iter().find(|cloth| width + 2.0 * cloth.margin < cloth.coarseness()) {
+            warnings.push(format!(
+                "{} is {width:.4} m across and may slip between the particles of {}, whose cells are {:.4} m; \
+                 use more particles, or a larger body",
+                name(index),
+                cloth.name(),
+                cloth.coarseness()
+            ));
+        }
+    }
+    if !pairs.is_empty() {
+        let named: Vec<_> = pairs.iter().take(MAX_NAMED_PAIRS).map(|pair| pair.map(name).join(" and ")).collect();
+        let more = if pairs.len() > named.len() { format!("; {} more", pairs.len() - named.len()) } else { "".into() };
+        warnings.push(format!(
+            "these pass through each other: {}{more}. A rigid body meets planes and spheres; \
+             only a sphere also meets capsules and boxes, and none meets a mesh",
+            named.join("; ")
+        ));
+    }
+    warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moments_of_inertia_are_those_of_the_filled_shape() {
+        let shapes = [
+            Shape::Sphere { radius: 0.9 },
+            Shape::Capsule { radius: 0.4, length: 1.1 },
+            Shape::Box { size: DVec3::new(0.5, 1.0, 1.5) },
+        ];
+        for shape in shapes {
+            let (core, radius) = shape.core_and_radius();
+            let cell = |index: u32| (glam::uvec3(index % 80, index / 80 % 80, index / 6400).as_dvec3() - 39.5) / 40.0;
+            let inside = (0..512_000).map(cell).filter(|point| point.distance(point.clamp(-core, core)) <= radius);
+            let (sum, count) = inside.fold((DVec3::ZERO, 0.0), |(sum, count), point| {
+                (sum + point.length_squared() - point * point, count + 1.0)
+            });
+            assert!((sum / count / gyration(shape)).abs_diff_eq(DVec3::ONE, 0.01), "{shape:?}: {}", sum / count);
+        }
+    }
+}

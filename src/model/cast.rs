@@ -1,0 +1,80 @@
+//! The colliders, by what moves them.
+
+use std::sync::Arc;
+
+use super::body::{self, BodyModel};
+use super::{ClothModel, Pose, Solid, Track, collider_name, triangles};
+use crate::Result;
+use crate::physics::collider::core_and_radius;
+use crate::scene::Scene;
+use crate::state::ColliderState;
+
+/// An animation that jumps by this share of its mesh's size when it starts over was not made to loop.
+const SEAM_SHARE: f64 = 0.1;
+
+#[derive(Clone, Debug)]
+pub struct Cast {
+    /// For each collider, if it is a mesh.
+    pub solids: Vec<Option<Arc<Solid>>>,
+    /// For each collider, if it has keys.
+    pub tracks: Vec<Option<Track>>,
+    pub bodies: Vec<BodyModel>,
+    /// The indices of the other colliders, which nothing pushes back. Only these are met within a substep.
+    pub fixtures: Vec<u32>,
+    /// A bound on how fast keys and animations move any surface, in m/s.
+    pub peak_speed: f64,
+}
+
+impl Cast {
+    pub(super) fn new(scene: &Scene, cloths: &[ClothModel], warnings: &mut Vec<String>) -> Result<Self> {
+        let (mut solids, mut tracks, mut peak_speed) = (Vec::new(), Vec::new(), 0.0_f64);
+        for (index, collider) in scene.colliders.iter().enumerate() {
+            let solid = collider.mesh.as_ref().map(|mesh| triangles::load_solid(scene, mesh)).transpose();
+            let solid = solid.map_err(|problem| scene.invalid(&format!("collider.{index}.mesh"), problem))?;
+            let (track, (core, radius)) = (Track::new(scene, index)?, core_and_radius(collider, solid.as_ref()));
+            let mut speed = track.as_ref().map_or(0.0, |track| track.peak_speed(core.length() + radius));
+            if let Some((solid, mesh)) = solid.as_ref().zip(collider.mesh.as_ref()) {
+                let (name, across) = (collider_name(collider, index), solid.tree.size());
+                warnings.extend(triangles::size_warning(&name, across));
+                speed += solid.skin.as_ref().map_or(0.0, |skin| skin.peak_speed);
+                if let Some(skin) = solid.skin.as_ref().filter(|skin| mesh.looping && skin.seam > SEAM_SHARE * across) {
+                    warnings.push(format!(
+                        "{name}: its animation jumps by {:.2} m when it starts over, which whips cloth; \
+                         set `loop = false` in its mesh, or export a cycle that stays on the spot",
+                        skin.seam
+                    ));
+                }
+            }
+            peak_speed = peak_speed.max(speed);
+            solids.push(solid);
+            tracks.push(track);
+        }
+        let bodies: Vec<_> = scene.colliders.iter().enumerate().filter_map(BodyModel::new).collect();
+        warnings.extend(body::warnings(scene, &bodies, cloths));
+        let fixtures = (0..).zip(&scene.colliders).filter(|(_, collider)| collider.mass.is_none());
+        Ok(Self { solids, tracks, bodies, fixtures: fixtures.map(|(index, _)| index).collect(), peak_speed })
+    }
+
+    /// Where collider `index` is at time 0.
+    pub fn initial_state(&self, scene: &Scene, index: usize) -> ColliderState {
+        let by_keys = self.tracks[index].as_ref().map(|track| track.state(0.0, 1.0 / scene.solver.fps));
+        by_keys.unwrap_or_else(|| ColliderState::initial(&scene.colliders[index]))
+    }
+
+    /// The pose that collider `index` has by itself at `time` (s), if it has a skin.
+    pub fn pose(&self, scene: &Scene, index: usize, time: f64) -> Option<Arc<Pose>> {
+        let (skin, mesh) = (self.solids[index].as_ref()?.skin.as_ref()?, scene.colliders[index].mesh.as_ref()?);
+        Some(skin.pose_at(time, mesh.looping))
+    }
+
+    /// The place of a collider among the bodies.
+    pub fn body_of(&self, collider: usize) -> Option<usize> {
+        self.bodies.binary_search_by_key(&collider, |body| body.collider).ok()
+    }
+
+    /// The colliders that have a skin, each with its index.
+    pub fn skinned(&self) -> impl Iterator<Item = (usize, &Arc<Solid>)> {
+        let solids = self.solids.iter().enumerate().filter_map(|(index, solid)| Some((index, solid.as_ref()?)));
+        solids.filter(|(_, solid)| solid.skin.is_some())
+    }
+}

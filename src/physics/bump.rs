@@ -1,0 +1,122 @@
+//! A point at which a rigid body meets another collider.
+//!
+//! Every such point is a ball against a surface, since a body is a ball around each corner of its core. The points
+//! take their impulses in turn, starting from those of the last substep. One that is not touching yet may just close
+//! its gap, so nothing tunnels; the bounce comes after the move.
+
+use glam::{DMat3, DVec3};
+
+use super::body::{MAX_LIFT_SPEED, Rigid};
+use super::collider::Surface;
+use super::contact::BOUNCE_SPEED;
+
+/// A body keeps its nearest so many.
+pub const MAX_BUMPS: usize = 16;
+/// The turns end after so many, or when none changes a velocity by more than this, in m/s.
+pub const MAX_BUMP_ROUNDS: u32 = 16;
+pub const BUMP_TOLERANCE: f64 = 1e-6;
+/// Overlaps under this share of a body's size count as touching. A deeper one loses this share of itself in a substep.
+pub const BUMP_SLOP_SHARE: f64 = 1e-4;
+pub const OPENING_SHARE: f64 = 0.2;
+
+#[derive(Clone, Copy, Default)]
+pub struct Bump {
+    /// Out of the second of the pair.
+    pub normal: DVec3,
+    /// From the centre of each, in m.
+    pub arms: [DVec3; 2],
+    /// In m.
+    pub gap: f64,
+    pub friction: f64,
+    pub restitution: f64,
+    /// The arm of the torque that resists rolling, in m.
+    pub rolling: f64,
+    /// Before any impulse, in m/s.
+    pub approach: f64,
+    /// On the first of the pair: along the normal, across it, and against rolling.
+    pub pressure: f64,
+    pub rub: DVec3,
+    pub roll: DVec3,
+}
+
+impl Bump {
+    /// Of a ball at `point` and the `surface` nearest to it. `side` is one if the ball is on the first of the `centres`, and else minus one.
+    pub fn new(point: DVec3, radius: f64, surface: Surface<f64>, side: f64, centres: [DVec3; 2]) -> Self {
+        let (normal, gap) = (DVec3::from(surface.normal), surface.distance - radius);
+        let between = point - normal * (radius + gap / 2.0);
+        Self { normal: normal * side, arms: centres.map(|centre| between - centre), gap, ..Self::default() }
+    }
+
+    fn relative_velocity(&self, pair: &[Rigid; 2]) -> DVec3 {
+        pair[0].velocity_at(self.arms[0]) - pair[1].velocity_at(self.arms[1])
+    }
+
+    fn strike(&self, pair: &mut [Rigid; 2], impulse: DVec3, angular_impulse: DVec3) {
+        pair[0] = pair[0].struck(impulse, self.arms[0].cross(impulse) + angular_impulse);
+        pair[1] = pair[1].struck(-impulse, -self.arms[1].cross(impulse) - angular_impulse);
+    }
+
+    pub fn note_approach(&mut self, pair: &[Rigid; 2]) {
+        self.approach = -self.relative_velocity(pair).dot(self.normal);
+    }
+
+    /// Takes over the impulses that it had in the `last` substep, unless those were of an impact.
+    pub fn resume(&mut self, last: &Self) {
+        if last.approach < BOUNCE_SPEED {
+            (self.pressure, self.rub, self.roll) =
+                (last.pressure, last.rub.reject_from_normalized(self.normal), last.roll);
+        }
+    }
+
+    pub fn reapply(&self, pair: &mut [Rigid; 2]) {
+        self.strike(pair, self.normal * self.pressure + self.rub, self.roll);
+    }
+
+    /// The least speed (m/s) at which the pair has to part, in a substep of `seconds` or after it.
+    pub fn least_speed(&self, seconds: f64, has_moved: bool) -> f64 {
+        if has_moved && self.bounces() { self.restitution * self.approach } else { -self.gap.max(0.0) / seconds }
+    }
+
+    pub fn bounces(&self) -> bool {
+        self.restitution > 0.0 && self.approach > BOUNCE_SPEED && self.pressure > 0.0
+    }
+
+    /// One turn. Returns by how much it changed the velocity at the point, in m/s.
+    pub fn settle(&mut self, pair: &mut [Rigid; 2], least_speed: f64) -> f64 {
+        let (normal, before) = (self.normal, self.relative_velocity(pair));
+        let mobility = pair[0].mobility_at(self.arms[0]) + pair[1].mobility_at(self.arms[1]);
+        let push = ((least_speed - before.dot(normal)) / normal.dot(mobility * normal)).max(-self.pressure);
+        self.pressure += push;
+        self.strike(pair, normal * push, DVec3::ZERO);
+
+        let (turning, spin) =
+            (pair[0].inverse_inertia + pair[1].inverse_inertia, pair[0].angular_velocity - pair[1].angular_velocity);
+        let roll = (self.roll - spin / trace(turning)).clamp_length_max(self.rolling * self.pressure);
+        self.strike(pair, DVec3::ZERO, roll - self.roll);
+
+        let slide = self.relative_velocity(pair).reject_from_normalized(normal);
+        let rub = (self.rub - slide / largest_across(mobility, normal)).clamp_length_max(self.friction * self.pressure);
+        self.strike(pair, rub - self.rub, DVec3::ZERO);
+        let rolled = roll.distance(self.roll) * trace(turning) * self.arms[0].length();
+        (self.roll, self.rub) = (roll, rub);
+        self.relative_velocity(pair).distance(before).max(rolled)
+    }
+
+    /// How far (m) each of the pair moves out of an overlap, where the first is of that `size` (m).
+    pub fn opening(&self, pair: &[Rigid; 2], size: f64, seconds: f64) -> [DVec3; 2] {
+        let lift = (OPENING_SHARE * (-self.gap - BUMP_SLOP_SHARE * size)).clamp(0.0, MAX_LIFT_SPEED * seconds);
+        let shift = self.normal * (lift / (pair[0].inverse_mass + pair[1].inverse_mass));
+        [shift * pair[0].inverse_mass, -shift * pair[1].inverse_mass]
+    }
+}
+
+fn trace(matrix: DMat3) -> f64 {
+    matrix.x_axis.x + matrix.y_axis.y + matrix.z_axis.z
+}
+
+/// The larger eigenvalue of a symmetric `matrix` in the plane across `normal`.
+fn largest_across(matrix: DMat3, normal: DVec3) -> f64 {
+    let (along, own) = (matrix * normal, normal.dot(matrix * normal));
+    let (sum, squares) = (trace(matrix) - own, trace(matrix * matrix) - 2.0 * along.length_squared() + own * own);
+    (sum + (2.0 * squares - sum * sum).max(0.0).sqrt()) / 2.0
+}

@@ -1,0 +1,123 @@
+//! The `[[cloth.pin]]` table.
+
+use std::path::PathBuf;
+
+use glam::DVec3;
+use serde::Deserialize;
+
+/// Selects vertices to hold: still, or where they are on a collider.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(try_from = "PinTable")]
+#[non_exhaustive]
+pub struct Pin {
+    /// The name of the collider that they move with.
+    pub attach: Option<String>,
+    /// The name of the joint of its skin that they move with.
+    pub joint: Option<String>,
+    /// They are let go when the first frame starts that is not before this time, in s.
+    pub release: Option<f64>,
+    pub(crate) selector: Selector,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Selector {
+    Vertices(Vec<u32>),
+    VerticesFile(PathBuf),
+    Edge(Edge),
+    Box(Bounds),
+}
+
+impl Pin {
+    fn of(selector: Selector) -> Self {
+        Self { attach: None, joint: None, release: None, selector }
+    }
+
+    /// These vertices, counted from 0 within the cloth.
+    pub fn vertices(vertices: impl IntoIterator<Item = u32>) -> Self {
+        Self::of(Selector::Vertices(vertices.into_iter().collect()))
+    }
+
+    /// One whole edge of a grid.
+    pub fn edge(edge: Edge) -> Self {
+        Self::of(Selector::Edge(edge))
+    }
+
+    /// Every vertex that starts inside a box, given by its corners in world coordinates (m).
+    pub fn within(min: impl Into<DVec3>, max: impl Into<DVec3>) -> Self {
+        let (min, max) = (min.into(), max.into());
+        Self::of(Selector::Box(Bounds { min, max }))
+    }
+
+    /// Makes them move with the collider of that name.
+    pub fn attached_to(mut self, collider: impl Into<String>) -> Self {
+        self.attach = Some(collider.into());
+        self
+    }
+
+    /// Makes them move with a joint of the collider that they are attached to.
+    pub fn on_joint(mut self, joint: impl Into<String>) -> Self {
+        self.joint = Some(joint.into());
+        self
+    }
+
+    /// Lets them go at `time` (s).
+    pub fn released_at(mut self, time: f64) -> Self {
+        self.release = Some(time);
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, expecting = "a table with `min` and `max`")]
+pub(crate) struct Bounds {
+    pub min: DVec3,
+    pub max: DVec3,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [[cloth.pin]] table")]
+struct PinTable {
+    vertices: Option<Vec<u32>>,
+    vertices_file: Option<PathBuf>,
+    edge: Option<Edge>,
+    r#box: Option<Bounds>,
+    attach: Option<String>,
+    joint: Option<String>,
+    release: Option<f64>,
+}
+
+impl TryFrom<PinTable> for Pin {
+    type Error = &'static str;
+
+    fn try_from(table: PinTable) -> Result<Self, Self::Error> {
+        let selectors = [
+            table.vertices.map(Selector::Vertices),
+            table.vertices_file.map(Selector::VerticesFile),
+            table.edge.map(Selector::Edge),
+            table.r#box.map(Selector::Box),
+        ];
+        let mut given = selectors.into_iter().flatten();
+        match (given.next(), given.next()) {
+            (Some(selector), None) => {
+                Ok(Self { attach: table.attach, joint: table.joint, release: table.release, selector })
+            }
+            _ => Err("give each pin exactly one of `vertices`, `vertices_file`, `edge` and `box`"),
+        }
+    }
+}
+
+/// A side of a grid, named before the grid is rotated.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Edge {
+    /// The first column.
+    MinusX,
+    /// The last column.
+    PlusX,
+    /// The first row.
+    MinusZ,
+    /// The last row.
+    PlusZ,
+}
+
+super::named!(Edge, "edge", { MinusX = "-x", PlusX = "+x", MinusZ = "-z", PlusZ = "+z" });

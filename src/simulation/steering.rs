@@ -1,0 +1,162 @@
+//! Moves colliders, joints, pins and whole cloths. Each call is checked whole before it changes anything.
+
+use std::collections::BTreeSet;
+
+use glam::{DAffine3, DMat4, DQuat, DVec3, Mat4};
+
+use super::Simulation;
+use super::checks::{check_index, check_placement, check_vector};
+use crate::engine::BodyEdit;
+use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_SPIN};
+use crate::model::collider_name;
+use crate::{Error, Result};
+
+impl Simulation {
+    /// Carries a collider to `position` (m) and `orientation` in the course of the next frame,
+    /// pushing cloth on the way. It then stands still. It must have neither keys nor a mass.
+    pub fn move_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
+        self.check_has_no_keys(index)?;
+        if self.scene().colliders[index].mass.is_some() {
+            return Err(self.refusal(index, "has a mass; use place_collider or set_collider_velocity"));
+        }
+        self.orders[index].goal = Some(check_placement(("position", position.into()), ("orientation", orientation))?);
+        Ok(())
+    }
+
+    /// Puts a collider at `position` (m) and `orientation` at once, between frames, and pushes nothing.
+    ///
+    /// Every cloth that is attached to it is [teleported](Self::teleport_cloth) along, unless it has a
+    /// mass: the GPU may be ahead of what the host knows of that. Teleport its cloths yourself.
+    pub fn place_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
+        self.check_can_jump(index)?;
+        let (position, orientation) = check_placement(("position", position.into()), ("orientation", orientation))?;
+        let (model, state) = (self.model.clone(), self.actors.states[index]);
+        if let Some(slot) = model.cast().body_of(index) {
+            self.timeline.regrips = true;
+            let edit = self.body_edit(slot);
+            (edit.state.position, edit.state.orientation, edit.is_placed) = (position, orientation, true);
+        } else {
+            let (rotation, attachments) = (orientation * state.orientation.inverse(), model.attachments());
+            let own =
+                attachments.tethers.iter().filter(|&&(_, carrier)| attachments.carriers[carrier].collider == index);
+            for cloth in own.map(|&(vertex, _)| model.cloth_index(vertex)).collect::<BTreeSet<_>>() {
+                self.teleport(cloth, position - rotation * state.position, rotation);
+            }
+            (self.actors.states[index].position, self.actors.states[index].orientation) = (position, orientation);
+        }
+        Ok(())
+    }
+
+    /// Sets a collider's `velocity` (m/s) and `angular_velocity` (rad/s), between frames. One without a mass keeps them.
+    pub fn set_collider_velocity(
+        &mut self,
+        index: usize,
+        velocity: impl Into<DVec3>,
+        angular_velocity: impl Into<DVec3>,
+    ) -> Result<()> {
+        self.check_can_jump(index)?;
+        let velocity = check_vector("velocity", velocity.into(), MAX_SPEED, "m/s")?;
+        let angular_velocity = check_vector("angular_velocity", angular_velocity.into(), MAX_SPIN, "rad/s")?;
+        let state = match self.model.cast().body_of(index) {
+            Some(slot) => {
+                let edit = self.body_edit(slot);
+                edit.is_launched = true;
+                &mut edit.state
+            }
+            None => &mut self.actors.states[index],
+        };
+        (state.velocity, state.angular_velocity) = (velocity, angular_velocity);
+        Ok(())
+    }
+
+    /// Takes the skin of a collider to a pose in the course of the next frame. It then stays so.
+    ///
+    /// Its mesh must be `skinned` and have no `animation`. There is a matrix for each of
+    /// [`collider_joints`](crate::Model::collider_joints), as a vertex shader would get it: the joint's
+    /// transform times its inverse bind matrix, in the units and axes of the mesh's file.
+    pub fn set_joints(&mut self, index: usize, joints: &[Mat4]) -> Result<()> {
+        self.check_collider(index)?;
+        let model = self.newest_model();
+        let Some(skin) = model.skin(index).filter(|_| !model.is_animated(index)) else {
+            return Err(
+                self.refusal(index, "has no joints to set; give it a mesh with `skinned = true` and no `animation`")
+            );
+        };
+        let count = skin.joint_names().count();
+        if joints.len() != count {
+            return Err(Error::invalid(
+                "joints",
+                format!("there are {}; give one for each of the {count}", joints.len()),
+            ));
+        }
+        let affine = |joint: &Mat4| DAffine3::from_mat4(DMat4::from_cols_array(&joint.to_cols_array().map(f64::from)));
+        let pose = skin.pose(&joints.iter().map(affine).collect::<Vec<_>>());
+        if !pose.is_in_range() {
+            return Err(Error::invalid(
+                "joints",
+                format!("they must be finite, and keep the skin within {MAX_COORDINATE:e} m"),
+            ));
+        }
+        self.orders[index].pose = Some(pose);
+        Ok(())
+    }
+
+    /// Carries a pinned `vertex` to `position` (m) in the course of the next frame. It then stands still.
+    pub fn move_pin(&mut self, vertex: u32, position: impl Into<DVec3>) -> Result<()> {
+        self.check_vertex(vertex)?;
+        let position = check_vector("position", position.into(), MAX_COORDINATE, "m")?;
+        let Some(particle) = self.model.particle(vertex) else { return Ok(()) };
+        if !self.newest_model().has_fixed_pin(particle) {
+            let problem =
+                format!("{vertex} has no pin, or one that is attached to a collider; pin it, or move that collider");
+            return Err(Error::invalid("vertex", problem));
+        }
+        self.loads.next_pin_goals.insert(particle, position);
+        Ok(())
+    }
+
+    /// Turns a whole cloth about the world's origin, then moves it by `translation` (m), at once.
+    ///
+    /// Its pins go along and its velocities turn with it, so it feels nothing of the jump.
+    pub fn teleport_cloth(&mut self, cloth: usize, translation: impl Into<DVec3>, rotation: DQuat) -> Result<()> {
+        check_index("cloth", cloth, "the scene", self.model.cloths().len())?;
+        let (translation, rotation) = check_placement(("translation", translation.into()), ("rotation", rotation))?;
+        self.teleport(cloth, translation, rotation);
+        Ok(())
+    }
+
+    fn teleport(&mut self, cloth: usize, translation: DVec3, rotation: DQuat) {
+        let teleport = self.edits.teleports.entry(cloth).or_default();
+        teleport.positions = DAffine3::from_rotation_translation(rotation, translation) * teleport.positions;
+        teleport.velocities = rotation * teleport.velocities;
+        self.edits
+            .kicks
+            .range_mut(self.model.cloths()[cloth].vertices())
+            .for_each(|(_, kick)| *kick = rotation * *kick);
+    }
+
+    fn body_edit(&mut self, slot: usize) -> &mut BodyEdit {
+        let count = self.model.cast().bodies.len();
+        &mut self.edits.bodies.get_or_insert_with(|| (0..count).map(BodyEdit::keeping).collect())[slot]
+    }
+
+    fn check_has_no_keys(&self, index: usize) -> Result<()> {
+        self.check_collider(index)?;
+        if self.scene().colliders[index].keys.is_empty() {
+            return Ok(());
+        }
+        Err(self.refusal(index, "follows its keys; reconfigure the scene without them"))
+    }
+
+    fn check_can_jump(&self, index: usize) -> Result<()> {
+        self.check_has_no_keys(index)?;
+        if self.timeline.substep == 0 {
+            return Ok(());
+        }
+        Err(self.refusal(index, "is in the middle of a frame; step to its end first"))
+    }
+
+    fn refusal(&self, index: usize, problem: &str) -> Error {
+        Error::invalid("collider", format!("{} {problem}", collider_name(&self.scene().colliders[index], index)))
+    }
+}
