@@ -137,7 +137,7 @@ fn bad_arguments_are_refused_and_change_nothing() {
         (simulation.set_positions(&[Vec3::ZERO; 3]), "3 vertices"),
         (simulation.set_positions(&poisoned), "positions[7]"),
         (simulation.set_velocities(&poisoned), "velocities[7]"),
-        (simulation.apply_force(&[1, 25], [1.0; 3]), "25 is out of range"),
+        (simulation.apply_force(&[1, 25], [1.0; 3]), "no vertex 25"),
         (simulation.apply_impulse(&[1], [f64::INFINITY; 3]), "impulse"),
         (simulation.grab(1, [0.0; 3], -1.0), "max_force"),
         (simulation.move_collider(0, [0.0; 3], DQuat::IDENTITY), "no collider 0"),

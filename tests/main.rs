@@ -1,6 +1,7 @@
 //! The integration tests, in one binary. Those that name the GPU fail without an adapter.
 
 mod bad_scenes;
+mod bodies;
 mod cases;
 #[cfg(feature = "cli")]
 mod commands;
@@ -11,6 +12,7 @@ mod embedding;
 #[cfg(feature = "cli")]
 mod exports;
 mod integrators;
+mod keys;
 mod mesh_colliders;
 mod meshes;
 #[cfg(feature = "cli")]
@@ -21,6 +23,8 @@ mod properties;
 mod repeatability;
 mod ridges;
 mod self_collision;
+mod skins;
+mod steering;
 mod support;
 #[cfg(all(feature = "viewer", target_os = "linux"))]
 mod window;

@@ -10,7 +10,7 @@ use crate::support::*;
 fn the_quick_cases_pass_on_the_gpu() {
     let folder = Folder::new();
     let ended = folder.run("verify --quick --backend gpu --plot cases.svg").succeeded();
-    assert_mentions(&ended.stdout, &["exact", "measured", "tolerance", "membrane", "passed: 12 checks"]);
+    assert_mentions(&ended.stdout, &["exact", "measured", "tolerance", "membrane", "passed: 15 checks"]);
     assert_mentions(&folder.text("cases.svg"), &["<svg", "Flat sheet falling"]);
 }
 
@@ -19,7 +19,7 @@ fn all_cases_pass_on_the_cpu() {
     let report = Folder::new().run("verify --backend cpu --integrator verlet --json").json();
     let checks = report["checks"].as_array().unwrap();
     assert!(
-        checks.iter().filter(|check| check["passed"] == true).count() >= 45 && report["passed"] == true,
+        checks.iter().filter(|check| check["passed"] == true).count() >= 54 && report["passed"] == true,
         "{:#?}",
         checks.iter().filter(|check| check["passed"] != true).collect::<Vec<_>>()
     );

@@ -38,7 +38,6 @@ struct Substep {
     first_carrier: u32,
     carriers: u32,
     leashes: u32,
-    bodies: u32,
     // To the end of the frame, this one included.
     substeps_left: u32,
     regrips: u32,

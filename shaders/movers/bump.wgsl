@@ -11,7 +11,7 @@ struct Bumps {
 
 @group(0) @binding(0) var<uniform> substep: Substep;
 @group(0) @binding(1) var<storage> colliders: array<Collider>;
-@group(0) @binding(2) var<storage, read_write> bodies: array<Body, MAX_BODIES>;
+@group(0) @binding(2) var<storage, read_write> bodies: array<Body>;
 @group(0) @binding(3) var<storage, read_write> bumps: array<Bumps, MAX_BODIES>;
 
 var<workgroup> rigids: array<Rigid, MAX_BODIES>;
@@ -105,7 +105,7 @@ fn find(body: u32) {
     bumps[body].count = 0u;
     bumps[body].side ^= 1u;
     let own = party(substep.colliders + body, body);
-    for (var row = 0u; row < substep.colliders + substep.bodies; row++) {
+    for (var row = 0u; row < substep.colliders + arrayLength(&bodies); row++) {
         if row < substep.colliders || row > substep.colliders + body {
             find_with(body, own, row, last_count);
         }
@@ -116,7 +116,7 @@ fn find(body: u32) {
 fn solve(has_moved: bool) {
     for (var round = 0u; round <= MAX_BUMP_ROUNDS; round++) {
         var goes_on = false;
-        for (var body = 0u; body < substep.bodies; body++) {
+        for (var body = 0u; body < arrayLength(&bodies); body++) {
             for (var slot = 0u; slot < bumps[body].count; slot++) {
                 var bump = bumps[body].lists[bumps[body].side][slot];
                 var pair = partners(body, bump.other);
@@ -137,7 +137,7 @@ fn solve(has_moved: bool) {
 }
 
 fn open_overlaps() {
-    for (var body = 0u; body < substep.bodies; body++) {
+    for (var body = 0u; body < arrayLength(&bodies); body++) {
         for (var slot = 0u; slot < bumps[body].count; slot++) {
             let bump = bumps[body].lists[bumps[body].side][slot];
             let pair = partners(body, bump.other);
@@ -152,7 +152,7 @@ fn open_overlaps() {
 
 @compute @workgroup_size(TEAM)
 fn bump(@builtin(local_invocation_index) body: u32) {
-    let exists = body < substep.bodies;
+    let exists = body < arrayLength(&bodies);
     if exists {
         bodies[body].velocity += substep.fall;
         rigids[body] = rigid_of(bodies[body]);

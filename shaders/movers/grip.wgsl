@@ -134,7 +134,7 @@ fn solve_body(body: u32, member: u32) {
 @compute @workgroup_size(TEAM)
 fn grip(@builtin(local_invocation_index) member: u32) {
     ends[member] = roster.ranges[member].y;
-    for (var body = 0u; body < substep.bodies; body++) {
+    for (var body = 0u; body < arrayLength(&bodies); body++) {
         if workgroupUniformLoad(&ends[body]) != 0u {
             solve_body(body, member);
         }

@@ -42,7 +42,7 @@ fn mark(
     for (var first = 32u * word; first < end;) {
         let cloth = cloth_of(first);
         let last = min(end, cloths[cloth].first_vertex + u32(cloths[cloth].particles.x * cloths[cloth].particles.y));
-        for (var body = 0u; body < substep.bodies; body++) {
+        for (var body = 0u; body < arrayLength(&bodies); body++) {
             let obstacle = body_obstacle(body, cloth);
             for (var vertex = first; vertex < last; vertex++) {
                 let is_marked = is_near(obstacle, join_particle(heads[vertex], tails[vertex]), cloth) && words[vertex] != 0u;
@@ -63,7 +63,7 @@ fn fill(item: u32) {
         near.mass = bitcast<f32>(words[near.vertex]);
         near.bodies = vec2u(0u);
     }
-    for (var body = 0u; body < substep.bodies; body++) {
+    for (var body = 0u; body < arrayLength(&bodies); body++) {
         let obstacle = body_obstacle(body, near.cloth);
         if near.is_tied == 0u && is_near(obstacle, join_particle(heads[near.vertex], tails[near.vertex]), near.cloth) {
             near.bodies |= bit_of(body);

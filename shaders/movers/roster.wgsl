@@ -31,7 +31,7 @@ struct Roster {
 @group(0) @binding(3) var<storage> cloths: array<Cloth>;
 @group(0) @binding(4) var<storage> colliders: array<Collider>;
 @group(0) @binding(5) var<storage> placements: array<Placement>;
-@group(0) @binding(6) var<storage, read_write> bodies: array<Body, MAX_BODIES>;
+@group(0) @binding(6) var<storage, read_write> bodies: array<Body>;
 @group(0) @binding(7) var<storage, read_write> roster: Roster;
 
 fn body_obstacle(body: u32, cloth: u32) -> Obstacle {

@@ -51,6 +51,7 @@ pub struct Storage {
     pub tracks: u32,
     /// With room for as many as a scene may have, so that they outlive any change of it.
     pub bodies: wgpu::Buffer,
+    pub body_count: u64,
     /// If there are bodies, and if there is also cloth.
     pub bumps: Option<wgpu::Buffer>,
     pub roster: Option<Roster>,
@@ -81,6 +82,7 @@ impl Storage {
             status: gpu.buffer("muslin status", STATUS_BYTES + cloths * CONTROL_BYTES, STORAGE),
             tracks: 0,
             bodies: gpu.buffer("muslin bodies", BODIES_BYTES, STORAGE),
+            body_count: 0,
             bumps: None,
             roster: None,
             pins: None,
@@ -111,6 +113,7 @@ impl Storage {
         let bumps = || gpu.buffer("muslin bumps", u64::from(MAX_BODIES) * BUMPS_BYTES, STORAGE);
         self.bumps = (!model.cast().bodies.is_empty()).then(|| self.bumps.take().unwrap_or_else(bumps));
         (self.roster, self.tracks) = (Roster::new(gpu, model), colliders::tracks(model) as u32);
+        self.body_count = model.cast().bodies.len() as u64;
         had_any || self.bumps.is_some()
     }
 

@@ -31,7 +31,9 @@ fn write_surfaces(out: &mut impl Write, surfaces: &[Surface], positions: &[Vec3]
     }
     writeln!(out, "s 1")?;
     let mut first_uv = 1;
-    for ((surface, (uvs, uv_indices)), name) in surfaces.iter().zip(&textures).zip(names::distinct(surfaces, group)) {
+    for ((surface, (uvs, uv_indices)), name) in
+        surfaces.iter().zip(&textures).zip(names::distinct(surfaces.iter().map(|surface| surface.name), group))
+    {
         let number = |vertex: u32| surface.vertices.start + 1 + vertex as usize;
         writeln!(out, "g {name}")?;
         for (triangle, corners) in surface.triangles.iter().zip(uv_indices.as_ref().unwrap_or(&surface.triangles)) {

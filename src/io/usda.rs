@@ -1,10 +1,10 @@
-//! USD as text: a mesh for each cloth, with time samples of its points, normals and extent.
+//! USD as text: a mesh for each cloth, with time samples of its points, normals and extent, and a shape for each collider that moves.
 
 use std::fmt::Display;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 use super::clock::Clock;
 use super::names;
@@ -12,6 +12,7 @@ use super::output::{Frame, Writer};
 use super::staging::{StagedFile, Written};
 use super::surface::{Shading, Surface, bounds};
 use crate::Model;
+use crate::scene::Shape;
 
 /// Normals are rounded to one part in this, which nearly halves their text.
 const NORMAL_STEPS: f32 = 1e5;
@@ -33,61 +34,124 @@ impl Usda {
 }
 
 impl Writer for Usda {
-    fn write(&mut self, Frame { model, state, .. }: &Frame) -> io::Result<()> {
+    fn write(&mut self, frame @ Frame { model, state, .. }: &Frame) -> io::Result<()> {
         if !self.clock.advance(state.time)? {
             return Ok(());
         }
         let time_code = (state.time * model.scene().solver.fps * TIME_CODE_STEPS).round() / TIME_CODE_STEPS;
         self.frames += 1;
         self.scratch.write_all(&time_code.to_ne_bytes())?;
-        self.scratch.write_all(bytemuck::cast_slice(&state.positions))
+        self.scratch.write_all(bytemuck::cast_slice(&state.positions))?;
+        self.scratch.write_all(bytemuck::cast_slice(&frame.placements()))
     }
 
     fn finish(self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
         let Self { mut file, mut scratch, frames, .. } = *self;
-        let mut samples = Samples { source: scratch.reread()?, frames, particles: model.particles() };
-        write_stage(&mut file, &Surface::all(model), model.scene().solver.fps, &mut samples)?;
+        let mut samples = Samples {
+            source: scratch.reread()?,
+            frames,
+            particles: model.particles(),
+            colliders: model.scene().colliders.len(),
+        };
+        write_stage(&mut file, model, &mut samples)?;
         Ok(vec![file.close()?])
     }
 }
 
-/// The scratch file: for each frame its time code, then all positions.
+/// The scratch file: for each frame its time code, then all positions, then all placements.
 struct Samples<R> {
     source: R,
     frames: u64,
     particles: usize,
+    colliders: usize,
 }
 
 impl<R: Read + Seek> Samples<R> {
     fn read(&mut self, frame: u64, vertices: &Range<usize>) -> io::Result<(f64, Vec<Vec3>)> {
-        let (mut time_code, mut positions) = ([0; size_of::<f64>()], vec![Vec3::ZERO; vertices.len()]);
-        let frame_bytes = time_code.len() + self.particles * size_of::<Vec3>();
+        let mut positions = vec![Vec3::ZERO; vertices.len()];
+        Ok((self.fill(frame, vertices.start * size_of::<Vec3>(), bytemuck::cast_slice_mut(&mut positions))?, positions))
+    }
+
+    fn placements(&mut self, collider: usize) -> io::Result<Vec<(f64, [f32; 7])>> {
+        let offset = self.particles * size_of::<Vec3>() + collider * size_of::<[f32; 7]>();
+        let frames = self.frames;
+        let read = |frame| {
+            let mut placement = [0.0; 7];
+            Ok((self.fill(frame, offset, bytemuck::cast_slice_mut(&mut placement))?, placement))
+        };
+        (0..frames).map(read).collect()
+    }
+
+    /// From `offset` after the time code, which it returns.
+    fn fill(&mut self, frame: u64, offset: usize, bytes: &mut [u8]) -> io::Result<f64> {
+        let mut time_code = [0; size_of::<f64>()];
+        let frame_bytes = time_code.len() + self.particles * size_of::<Vec3>() + self.colliders * size_of::<[f32; 7]>();
         self.source.seek(SeekFrom::Start(frame * frame_bytes as u64))?;
         self.source.read_exact(&mut time_code)?;
-        self.source.seek_relative((vertices.start * size_of::<Vec3>()) as i64)?;
-        self.source.read_exact(bytemuck::cast_slice_mut(&mut positions))?;
-        Ok((f64::from_ne_bytes(time_code), positions))
+        self.source.seek_relative(offset as i64)?;
+        self.source.read_exact(bytes)?;
+        Ok(f64::from_ne_bytes(time_code))
     }
 }
 
-fn write_stage(
-    out: &mut impl Write,
-    surfaces: &[Surface],
-    fps: f64,
-    samples: &mut Samples<impl Read + Seek>,
-) -> io::Result<()> {
+fn write_stage(out: &mut impl Write, model: &Model, samples: &mut Samples<impl Read + Seek>) -> io::Result<()> {
+    let (surfaces, fps) = (Surface::all(model), model.scene().solver.fps);
+    let colliders: Vec<_> = (0..samples.colliders).filter_map(|index| model.collider_name(index)).collect();
+    let names = names::distinct(
+        surfaces.iter().map(|surface| surface.name).chain(colliders.iter().map(String::as_str)),
+        identifier,
+    );
     let (start, _) = samples.read(0, &(0..0))?;
     let (end, _) = samples.read(samples.frames.saturating_sub(1), &(0..0))?;
     writeln!(out, "#usda 1.0\n(\n    defaultPrim = \"muslin\"\n    metersPerUnit = 1\n    upAxis = \"Y\"")?;
     writeln!(out, "    framesPerSecond = {fps}\n    timeCodesPerSecond = {fps}")?;
     writeln!(out, "    startTimeCode = {start}\n    endTimeCode = {end}\n)\n\ndef Xform \"muslin\"\n{{")?;
-    for (surface, name) in surfaces.iter().zip(names::distinct(surfaces, identifier)) {
+    for (surface, name) in surfaces.iter().zip(&names) {
         writeln!(out, "    def Mesh \"{name}\" (\n        displayName = \"{}\"\n    )\n    {{", escape(surface.name))?;
         write_topology(out, surface)?;
         write_motion(out, surface, samples)?;
         writeln!(out, "    }}")?;
     }
+    for (index, (shown, name)) in colliders.iter().zip(&names[surfaces.len()..]).enumerate() {
+        let placements = samples.placements(index)?;
+        if placements.iter().any(|(_, placement)| *placement != placements[0].1) {
+            writeln!(out, "    def Xform \"{name}\" (\n        displayName = \"{}\"\n    )\n    {{", escape(shown))?;
+            write_collider(out, model.scene().colliders[index].shape, &placements)?;
+            writeln!(out, "    }}")?;
+        }
+    }
     writeln!(out, "}}")
+}
+
+/// A plane or a mesh leaves its transform empty, to parent something to.
+fn write_collider(out: &mut impl Write, shape: Shape, placements: &[(f64, [f32; 7])]) -> io::Result<()> {
+    let mut write_operation = |declaration: &str, value: fn([f32; 7]) -> String| {
+        writeln!(out, "        {declaration} = {}\n        {declaration}.timeSamples = {{", value(placements[0].1))?;
+        placements
+            .iter()
+            .try_for_each(|&(time_code, placement)| writeln!(out, "            {time_code}: {},", value(placement)))?;
+        writeln!(out, "        }}")
+    };
+    write_operation("double3 xformOp:translate", |[x, y, z, ..]| Tuple([x, y, z]).to_string())?;
+    write_operation("quatf xformOp:orient", |[.., x, y, z, w]| Tuple([w, x, y, z]).to_string())?;
+    writeln!(out, "        uniform token[] xformOpOrder = [\"xformOp:translate\", \"xformOp:orient\"]")?;
+    let (core, radius) = shape.core_and_radius();
+    let (kind, reach, attributes) = match shape {
+        Shape::Sphere { .. } => ("Sphere", core + radius, vec![format!("double radius = {radius}")]),
+        Shape::Capsule { length, .. } => {
+            let sizes = [format!("double radius = {radius}"), format!("double height = {length}")];
+            ("Capsule", core + radius, [&sizes[..], &["uniform token axis = \"Y\"".to_owned()]].concat())
+        }
+        Shape::Box { .. } => {
+            let order = "uniform token[] xformOpOrder = [\"xformOp:scale\"]".to_owned();
+            ("Cube", DVec3::ONE, vec![format!("float3 xformOp:scale = {}", Tuple(core.as_vec3().into())), order])
+        }
+        Shape::Plane | Shape::Mesh => return Ok(()),
+    };
+    let [low, high] = [-reach, reach].map(|corner| Tuple(corner.as_vec3().into()));
+    writeln!(out, "        def {kind} \"shape\"\n        {{\n            float3[] extent = [{low}, {high}]")?;
+    attributes.iter().try_for_each(|attribute| writeln!(out, "            {attribute}"))?;
+    writeln!(out, "        }}")
 }
 
 fn write_topology(out: &mut impl Write, surface: &Surface) -> io::Result<()> {

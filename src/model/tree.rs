@@ -3,7 +3,7 @@
 //! Nodes are stored depth first, each with the place after its last descendant. So a search is one
 //! index that only moves forward, and needs no stack.
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Vec3, Vec3A};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
@@ -13,6 +13,13 @@ pub struct Node {
     pub skip: u32,
     /// The first facet in it, and in a leaf the only one.
     pub facet: u32,
+}
+
+impl Node {
+    #[inline]
+    fn ends(&self) -> [Vec3A; 2] {
+        [self.low.into(), self.high.into()]
+    }
 }
 
 /// In m, in the collider's own axes.
@@ -70,7 +77,7 @@ impl Tree {
     /// The next facet, from node `cursor` on, whose box is within `radius` of `point`.
     #[inline]
     pub fn next_facet(&self, cursor: &mut u32, point: Vec3, radius: f32) -> Option<&[Vec3; 3]> {
-        self.facets.get(self.next_leaf(cursor, |_, node| is_within([node.low, node.high], point, radius))?)
+        self.facets.get(self.next_leaf(cursor, |_, node| is_within(node.ends(), point, radius))?)
     }
 
     /// The same, as an index, while the tree is between two `shares` of its way to another pose.
@@ -84,9 +91,10 @@ impl Tree {
         radius: f32,
     ) -> Option<usize> {
         self.next_leaf(cursor, |index, node| {
-            let low = shares.map(|share| node.low.lerp(to.nodes[index].low, share));
-            let high = shares.map(|share| node.high.lerp(to.nodes[index].high, share));
-            is_within([low[0].min(low[1]), high[0].max(high[1])], point, radius)
+            let ([low, high], [last_low, last_high]) = (node.ends(), to.nodes[index].ends());
+            let (low_way, high_way) = (last_low - low, last_high - high);
+            let low = low + (low_way * shares[0]).min(low_way * shares[1]);
+            is_within([low, high + (high_way * shares[0]).max(high_way * shares[1])], point, radius)
         })
     }
 
@@ -104,7 +112,8 @@ impl Tree {
 }
 
 #[inline]
-fn is_within([low, high]: [Vec3; 2], point: Vec3, radius: f32) -> bool {
+fn is_within([low, high]: [Vec3A; 2], point: Vec3, radius: f32) -> bool {
+    let point = Vec3A::from(point);
     point.max(low).min(high).distance_squared(point) <= radius * radius
 }
 

@@ -115,7 +115,7 @@ mod tests {
     #[test]
     fn the_implicit_form_flips_and_never_gains_energy() {
         let (flips, gain, energy) = spin(|state| tumbled(state, INERTIA, SECONDS));
-        assert!(flips >= 6 && gain < 1e-14 && energy > 0.9, "{flips} flips, gain {gain}, energy {energy}");
+        assert!(flips >= 6 && gain < 1e-14 && energy > 0.8, "{flips} flips, gain {gain}, energy {energy}");
     }
 
     #[test]

@@ -174,7 +174,9 @@ impl TryFrom<MeshTable> for Mesh {
             (None, None, Some(disc), false) => MeshSource::Disc(disc),
             (None, None, None, true) => MeshSource::Figure,
             _ => {
-                return Err("give a mesh either a `file`, with an `object` if need be, or a `disc`, or `figure = true`");
+                return Err(
+                    "give a mesh either a `file`, with an `object` if need be, or a `disc`, or `figure = true`",
+                );
             }
         };
         Ok(Self {

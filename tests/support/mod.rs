@@ -11,6 +11,7 @@ use muslin::{Backend, Gpu, Options, Scene, Simulation, State};
 
 pub const GRAVITY: f64 = 9.81;
 pub const BACKENDS: [Backend; 3] = [Backend::Reference, Backend::Cpu, Backend::Gpu];
+pub const HOSTS: [Backend; 2] = [Backend::Reference, Backend::Cpu];
 /// Those that have a stable step.
 pub const STABLE: [Integrator; 6] = [
     Integrator::SemiImplicitEuler,

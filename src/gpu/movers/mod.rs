@@ -5,9 +5,12 @@ pub mod pins;
 pub mod roster;
 pub mod skins;
 
+use encase::ShaderType;
+
 use super::Gpu;
 use super::features::Features;
 use super::kernel::{Kernel, LINEAR_WORKGROUP, dispatch};
+use super::layout::Substep;
 use super::source::Program;
 use super::storage::Storage;
 use crate::Result;
@@ -54,6 +57,12 @@ pub struct Kernels([Option<(Kernel, [wgpu::BindGroup; 2], u32)>; 5]);
 impl Kernels {
     pub fn new(gpu: &Gpu, storage: &Storage, features: Features) -> Result<Self> {
         let Storage { substeps, heads, tails, cloths, colliders, placements, loads, scratch, bodies, .. } = storage;
+        // The kernels count the bodies by the size of their binding. With the count in a uniform, Mesa's
+        // software adapter unrolls their loops anew for every dispatch, which takes a hundred times as long.
+        let part = |buffer| {
+            let of_bodies = wgpu::BufferSize::new(storage.body_count * bodies::BODY_BYTES).filter(|_| buffer == bodies);
+            wgpu::BufferBinding { buffer, offset: 0, size: of_bodies.or((buffer == substeps).then(Substep::min_size)) }
+        };
         let mut kernels = Self(Default::default());
         for chore in Chore::ALL {
             let parts = |half: usize| {
@@ -74,7 +83,8 @@ impl Kernels {
             };
             if let [Some((first, invocations)), Some((second, _))] = [0, 1].map(parts) {
                 let kernel = gpu.kernel(Program::mover(chore, features))?;
-                let groups = gpu.guarded(|| [first, second].map(|buffers| kernel.bind(gpu, buffers)))?;
+                let groups = gpu
+                    .guarded(|| [first, second].map(|buffers| kernel.bind_parts(gpu, buffers.into_iter().map(part))))?;
                 kernels.0[chore as usize] = Some((kernel, groups, invocations.div_ceil(LINEAR_WORKGROUP)));
             }
         }

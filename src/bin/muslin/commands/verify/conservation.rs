@@ -15,18 +15,19 @@ const REFINEMENT: u32 = 4;
 const MOMENTUM_TOLERANCE: f64 = 1e-4;
 
 /// Cotton without its dashpots.
-fn sheet() -> Cloth {
+pub fn sheet() -> Cloth {
     let mut sheet = Cloth::grid([PARTICLES_A_SIDE; 2], [SIDE; 2]);
     sheet.material.damping = 0.0;
     sheet
 }
 
-/// Linear and angular, in units of an interior particle's mass.
-fn momenta(model: &Model, state: &State) -> [DVec3; 2] {
+/// Linear and angular, of one such sheet, in kg·m/s and kg·m²/s.
+pub fn momenta(model: &Model, state: &State) -> [DVec3; 2] {
+    let mass = model.cloths()[0].mass() / f64::from(PARTICLES_A_SIDE - 1).powi(2);
     let share = |along: f32| if along == 0.0 || along == 1.0 { 0.5 } else { 1.0 };
     let particles = model.uvs().zip(&state.positions).zip(&state.velocities);
     particles.fold([DVec3::ZERO; 2], |[linear, angular], ((uv, position), velocity)| {
-        let momentum = velocity.as_dvec3() * share(uv.x) * share(uv.y);
+        let momentum = velocity.as_dvec3() * mass * share(uv.x) * share(uv.y);
         [linear + momentum, angular + position.as_dvec3().cross(momentum)]
     })
 }

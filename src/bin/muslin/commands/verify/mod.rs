@@ -2,6 +2,7 @@
 //!
 //! No constant of the simulation is fitted to a case.
 
+mod bodies;
 mod conservation;
 mod convergence;
 mod dynamics;
@@ -27,7 +28,7 @@ use rig::{Check, Measured, Rig, Stop};
 type Case = fn(&mut Rig) -> Measured<()>;
 
 /// Each with whether it is quick.
-const CASES: [(&str, Case, bool); 18] = [
+const CASES: [(&str, Case, bool); 23] = [
     ("free-fall", dynamics::free_fall, true),
     ("hanging", statics::hanging, true),
     ("swing", dynamics::swing, true),
@@ -43,6 +44,11 @@ const CASES: [(&str, Case, bool); 18] = [
     ("spring", dynamics::spring, false),
     ("momentum", conservation::momentum, false),
     ("energy", conservation::energy, false),
+    ("ball-momentum", bodies::ball_momentum, false),
+    ("hammock", bodies::hammock, false),
+    ("elastic", bodies::elastic, true),
+    ("rolling", bodies::rolling, true),
+    ("flip", bodies::flip, false),
     ("frame-rate", convergence::frame_rate, false),
     ("resolution", convergence::resolution, false),
     ("step", convergence::step, true),
