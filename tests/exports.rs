@@ -191,3 +191,17 @@ fn a_repeated_state_is_written_once_and_an_earlier_one_fails() {
         assert_eq!((folder.read(name), folder.names().len()), (once, 2));
     }
 }
+
+#[test]
+fn rigid_bodies_are_written_with_or_without_cloth() {
+    let folder = Folder::new();
+    folder
+        .run("run tumble --backend cpu --frames 2 --out a.usda --out a.npz --out a.png --picture-size 32x24")
+        .succeeded();
+    assert_mentions(
+        &folder.text("a.usda"),
+        &["def Xform \"box\"", "def Cube", "xformOp:scale = (0.2, 0.11, 0.025)", "2: (0.99"],
+    );
+    assert_mentions(&String::from_utf8_lossy(&folder.read("a.npz")), &["colliders.npy", "(3, 1, 7,)"]);
+    folder.run("run tumble --out a.obj").failed(2, &["a.obj", "only cloth"]);
+}

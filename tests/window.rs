@@ -192,6 +192,15 @@ fn the_mouse_drags_cloth_spheres_and_the_camera() {
     wait_until("the sphere followed the pointer", || above() != background);
     window.xdotool("mouseup 1 key r");
 
+    window.xdotool("key space key r mousemove 400 250 key b key n key n");
+    window.wait_for_title("paused at frame 2, balls: 1");
+    let is_amber = |pixel: &[u8; 4]| pixel[2] > 150 && pixel[1] > 110 && pixel[0] < pixel[1] - 40;
+    wait_until("the ball showed", || window.pixels().into_iter().filter(is_amber).count() > 1000);
+    window.xdotool("key --repeat 9 b");
+    window.wait_for_title("balls: 8");
+    window.xdotool("key r key space");
+    window.wait_for_title("hanging.toml");
+
     window.xdotool("mousemove 100 100 mousedown 2 mousemove 200 150 mouseup 2");
     window.wait_for_cloth("is panned", |[x, y]| x.abs_diff(500) < 5 && y.abs_diff(300) < 9);
     window.xdotool("key c");

@@ -2,7 +2,6 @@
 
 use encase::ShaderType;
 
-use super::movers::pins::Leash;
 use super::movers::roster;
 use super::storage::scratch_bytes;
 use super::{Gpu, KernelShape, layout};
@@ -47,11 +46,9 @@ pub fn check_size(gpu: &Gpu, model: &Model, shape: KernelShape) -> Result<()> {
         let problem = format!("too many particles have self_collision on for {name}; use fewer, or the cpu backend");
         return Err(model.invalid_size(problem));
     }
-    let pins: u64 = model.cloths().iter().map(|cloth| cloth.pins().len() as u64).sum();
-    if roster::bytes(model).max(pins * Leash::min_size().get()) > gpu.max_binding_bytes() {
-        return Err(
-            model.invalid_size(format!("too many particles are pinned for {name}; pin fewer, or use the cpu backend"))
-        );
+    if !model.cast().bodies.is_empty() && roster::bytes(model) > gpu.max_binding_bytes() {
+        let problem = format!("{particles} particles are too many to meet rigid bodies on {name}; use the cpu backend");
+        return Err(model.invalid_size(problem));
     }
     if shape.tiles(model) * layout::Tile::min_size().get() > gpu.max_binding_bytes() {
         let problem = format!("the kernel shape {shape} cuts it into too many tiles for {name}; use a larger shape");
