@@ -142,7 +142,8 @@ fn draw(criterion: &mut Criterion) {
     let mut simulation = Simulation::new(&Scene::open("drape").expect("a built-in scene")).expect("a valid scene");
     let (state, camera) = (simulation.state().expect("a finite state"), Camera::of(simulation.model()));
     let mut photographer = Photographer::new(&gpu(), simulation.model(), [1280, 960]).expect("room for a picture");
-    criterion.bench_function("draw/drape", |bencher| bencher.iter(|| photographer.take(&state, camera)));
+    criterion
+        .bench_function("draw/drape", |bencher| bencher.iter(|| photographer.take(&state, camera, Default::default())));
 }
 
 criterion_group! {

@@ -16,9 +16,9 @@ const FRICTION = 8u;
 const FACING = 9u;
 const LOWER = 10u;
 const PIVOTS = 11u;
-const LAST_TRAVEL = 12u;
-const LAST_CHANGE = 13u;
-const LAST_SUPPORT = 14u;
+const LAST_TRAVEL = FIRST_HISTORY_PLANE;
+const LAST_CHANGE = FIRST_HISTORY_PLANE + 1u;
+const LAST_SUPPORT = FIRST_HISTORY_PLANE + 2u;
 const BRAKE = 15u;
 
 fn load(index: u32, vertex: u32) -> vec3f {

@@ -6,14 +6,15 @@ use glam::Vec3;
 use robust::{Coord3D, orient3d};
 
 use crate::model::{ClothModel, Tree};
-use crate::{Model, Result, State};
+use crate::{Result, State};
 
 impl State {
     /// How many times an edge pierces a triangle, in exact arithmetic on these positions.
     ///
     /// It counts within and between the cloths that have `self_collision` on, or all if none has.
-    pub fn crossings(&self, model: &Model) -> Result<u64> {
-        self.check_fits(model)?;
+    pub fn crossings(&self) -> Result<u64> {
+        self.check()?;
+        let model = self.model();
         let counts = |cloth: &&ClothModel| cloth.self_collision || model.rounds().is_none();
         Ok(count(model.cloths().iter().filter(counts), &self.positions))
     }

@@ -24,6 +24,7 @@ pub mod limits;
 pub mod render;
 pub mod scene;
 
+mod checkpoint;
 mod cpu;
 mod crew;
 mod crossings;
@@ -42,6 +43,7 @@ mod simulation;
 mod solver;
 mod state;
 
+pub use checkpoint::Checkpoint;
 pub use effort::Effort;
 pub use error::{Error, Result};
 pub use gpu::{Gpu, KernelShape, MeshBuffers, Vertex};

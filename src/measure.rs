@@ -30,11 +30,16 @@ pub struct Measurements {
     pub max_penetration: f64,
 }
 
+impl State {
+    /// Its energies, strain and penetration.
+    pub fn measure(&self) -> Result<Measurements> {
+        self.check().map(|()| Measurements::new(self))
+    }
+}
+
 impl Measurements {
-    /// Measures `state`, which must belong to `model`.
-    pub fn new(model: &Model, state: &State) -> Result<Self> {
-        state.check_fits(model)?;
-        let mut sums = Self::default();
+    fn new(state: &State) -> Self {
+        let (model, mut sums) = (state.model(), Self::default());
         let mut edges = 0.0;
         for cloth in model.cloths() {
             sums.add_energies(cloth, state, model.scene().world.gravity);
@@ -48,7 +53,7 @@ impl Measurements {
             sums.potential_energy -= body.mass * model.scene().world.gravity.dot(own.position);
         }
         sums.mean_strain /= f64::max(edges, 1.0);
-        Ok(sums)
+        sums
     }
 
     /// The sum of the four energies.
@@ -63,7 +68,7 @@ impl Measurements {
             self.kinetic_energy += mass / 2.0 * velocity.length_squared();
             self.potential_energy -= mass * gravity.dot(position(state, vertex));
         }
-        for_each_triangle(cloth, state, |triangle, corners| {
+        for_each_triangle(cloth, state, |_, triangle, corners| {
             let moduli = &cloth.stencil.moduli();
             let energy = |span: Particle<f64>, spring: Spring| {
                 spring.stiffness / 2.0 * (DVec3::from(span.position).length() - spring.rest_length).powi(2)
@@ -85,23 +90,10 @@ impl Measurements {
     /// Returns the number of edges.
     fn add_strains(&mut self, cloth: &ClothModel, state: &State) -> f64 {
         let mut edges = 0.0;
-        let mut add = |stretch: f64| {
-            self.mean_strain += (stretch - 1.0).abs();
-            self.max_strain = self.max_strain.max((stretch - 1.0).abs());
+        for_each_strain(cloth, state, |_, strain| {
+            (self.mean_strain, self.max_strain) = (self.mean_strain + strain, self.max_strain.max(strain));
             edges += 1.0;
-        };
-        for_each_triangle(cloth, state, |triangle, corners| {
-            [triangle.warp, triangle.weft]
-                .into_iter()
-                .for_each(|thread| add(DVec3::from(weighted_span(thread, corners).position).length()));
         });
-        for vertex in cloth.vertices().filter(|_| cloth.mesh.is_none()) {
-            for ([_, next], rest_length) in cloth.neighbours(vertex).into_iter().zip(cloth.stencil.spacing) {
-                if next != vertex {
-                    add(position(state, vertex).distance(position(state, next)) / rest_length);
-                }
-            }
-        }
         edges
     }
 
@@ -124,18 +116,35 @@ fn position(state: &State, vertex: u32) -> DVec3 {
     state.positions[vertex as usize].as_dvec3()
 }
 
-/// Of a mesh.
-fn for_each_triangle(
+/// Each |length / rest length − 1| along warp and weft, with the vertices of its edge or triangle.
+pub(crate) fn for_each_strain(cloth: &ClothModel, state: &State, mut visit: impl FnMut(&[u32], f64)) {
+    for_each_triangle(cloth, state, |vertices, triangle, corners| {
+        for thread in [triangle.warp, triangle.weft] {
+            visit(&vertices[..3], (DVec3::from(weighted_span(thread, corners).position).length() - 1.0).abs());
+        }
+    });
+    for vertex in cloth.vertices().filter(|_| cloth.mesh.is_none()) {
+        for ([_, next], rest_length) in cloth.neighbours(vertex).into_iter().zip(cloth.stencil.spacing) {
+            if next != vertex {
+                visit(
+                    &[vertex, next],
+                    (position(state, vertex).distance(position(state, next)) / rest_length - 1.0).abs(),
+                );
+            }
+        }
+    }
+}
+
+/// Of a mesh, with its vertices over all cloths.
+pub(crate) fn for_each_triangle(
     cloth: &ClothModel,
     state: &State,
-    mut visit: impl FnMut(Triangle<f64>, &[Particle<f64>; CORNERS]),
+    mut visit: impl FnMut([u32; CORNERS], Triangle<f64>, &[Particle<f64>; CORNERS]),
 ) {
-    let still = |vertex: u32| Particle {
-        position: position(state, cloth.vertices().start + vertex).into(),
-        velocity: DVec3::ZERO.into(),
-    };
+    let still = |vertex: u32| Particle { position: position(state, vertex).into(), velocity: DVec3::ZERO.into() };
     for element in cloth.mesh.iter().flat_map(|mesh| &mesh.elements) {
-        visit(element.triangle.map(f64::from), &element.vertices.map(still));
+        let vertices = element.vertices.map(|vertex| cloth.vertices().start + vertex);
+        visit(vertices, element.triangle.map(f64::from), &vertices.map(still));
     }
 }
 

@@ -10,7 +10,7 @@ use crate::scene::{Collider, orientation};
 /// Positions, velocities and colliders at one moment, in world coordinates.
 ///
 /// Cloths follow each other in the scene's order, each in its own vertex order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct State {
     /// Whole frames since the start.
@@ -25,25 +25,30 @@ pub struct State {
     pub colliders: Vec<ColliderState>,
     /// For each collider, if it has a skin.
     pub(crate) poses: Vec<Option<Arc<Pose>>>,
-    /// The indices of the colliders that have a mass.
-    pub(crate) bodies: Vec<usize>,
+    pub(crate) model: Model,
 }
 
 impl State {
+    /// What was simulated at that moment.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// A hash of the bits of all positions and velocities of cloth and rigid bodies, to tell whether two runs agree.
     pub fn hash(&self) -> u64 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         hasher.update(bytemuck::cast_slice(&self.positions));
         hasher.update(bytemuck::cast_slice(&self.velocities));
-        for body in self.bodies.iter().filter_map(|&index| self.colliders.get(index)) {
+        for body in self.model.cast().bodies.iter().filter_map(|body| self.colliders.get(body.collider)) {
             hasher.update(bytemuck::cast_slice(&[body.position, body.velocity, body.angular_velocity]));
             hasher.update(bytemuck::bytes_of(&body.orientation));
         }
         hasher.digest()
     }
 
-    /// Refuses a state that came from another model.
-    pub(crate) fn check_fits(&self, model: &Model) -> crate::Result<()> {
+    /// Refuses a state whose lists were cut or extended.
+    pub(crate) fn check(&self) -> crate::Result<()> {
+        let model = &self.model;
         let found = (self.positions.len(), self.velocities.len(), self.colliders.len());
         let wanted = (model.particles(), model.particles(), model.scene().colliders.len());
         if found == wanted {
@@ -51,9 +56,25 @@ impl State {
         }
         let problem = format!(
             "it has {found:?} positions, velocities and colliders where the model has {wanted:?}; \
-             pass a state of the same simulation"
+             change their entries, and not their lengths"
         );
         Err(crate::Error::invalid("state", problem))
+    }
+}
+
+/// States are equal when all that moves is, whatever their models.
+impl PartialEq for State {
+    fn eq(&self, other: &Self) -> bool {
+        (self.frame, self.time, &self.positions, &self.velocities, &self.colliders, &self.poses)
+            == (other.frame, other.time, &other.positions, &other.velocities, &other.colliders, &other.poses)
+    }
+}
+
+impl std::fmt::Debug for State {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = formatter.debug_struct("State");
+        fields.field("frame", &self.frame).field("time", &self.time).field("positions", &self.positions);
+        fields.field("velocities", &self.velocities).field("colliders", &self.colliders).finish_non_exhaustive()
     }
 }
 
@@ -79,6 +100,8 @@ pub struct ColliderState {
     pub angular_velocity: DVec3,
 }
 
+pub(crate) type ColliderParts = (DVec3, DQuat, DVec3, DVec3);
+
 impl ColliderState {
     pub(crate) fn initial(collider: &Collider) -> Self {
         Self {
@@ -87,6 +110,15 @@ impl ColliderState {
             velocity: collider.velocity,
             angular_velocity: collider.angular_velocity,
         }
+    }
+
+    /// As files hold it.
+    pub(crate) fn to_parts(self) -> ColliderParts {
+        (self.position, self.orientation, self.velocity, self.angular_velocity)
+    }
+
+    pub(crate) fn from_parts((position, orientation, velocity, angular_velocity): ColliderParts) -> Self {
+        Self { position, orientation, velocity, angular_velocity }
     }
 
     pub(crate) fn still((position, orientation): (DVec3, DQuat)) -> Self {

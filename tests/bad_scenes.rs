@@ -108,7 +108,7 @@ fn built_in_scenes_run_without_warnings() {
         scene.cloths.iter_mut().for_each(|cloth| cloth.self_collision = false);
         simulation.reconfigure(&scene).unwrap();
         let state = step_seconds(&mut simulation, 0.7);
-        let measured = muslin::Measurements::new(simulation.model(), &state).unwrap();
+        let measured = state.measure().unwrap();
         assert!(measured.max_penetration == 0.0 && measured.mean_strain < 0.01, "{}: {measured:?}", built_in.name());
     }
 }

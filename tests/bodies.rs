@@ -2,7 +2,7 @@
 
 use muslin::glam::{DQuat, DVec3};
 use muslin::scene::{Cloth, Collider, Edge, Key, Pin, Shape};
-use muslin::{Backend, Measurements, Model, Scene, State};
+use muslin::{Backend, Model, Scene, State};
 
 use crate::support::*;
 
@@ -21,8 +21,8 @@ fn trampoline() -> Cloth {
     edges.into_iter().fold(Cloth::grid([13, 13], [0.4; 2]), Cloth::pinned)
 }
 
-fn energy(model: &Model, state: &State) -> f64 {
-    Measurements::new(model, state).unwrap().total_energy()
+fn energy(state: &State) -> f64 {
+    state.measure().unwrap().total_energy()
 }
 
 #[test]
@@ -33,12 +33,12 @@ fn a_light_cloth_holds_from_a_gram_to_ten_kilograms() {
         let mut scene = scene_of([trampoline()]);
         scene.colliders.push(Collider::new(shape).with_mass(mass).at([0.01, 0.12, 0.0]).rotated([5.0, 20.0, 0.0]));
         let mut simulation = start(&scene, Backend::Cpu);
-        let (model, first) = (simulation.model().clone(), simulation.state().unwrap());
+        let first = simulation.state().unwrap();
         for _ in 0..90 {
             let state = step_frames(&mut simulation, 1);
-            let measured = Measurements::new(&model, &state).unwrap();
+            let measured = state.measure().unwrap();
             // Semi-implicit Euler lets the energy of a swing ripple by half its phase in a step.
-            assert!(measured.total_energy() <= 1.01 * energy(&model, &first), "{mass} kg, {shape:?}: {measured:?}");
+            assert!(measured.total_energy() <= 1.01 * energy(&first), "{mass} kg, {shape:?}: {measured:?}");
             assert!(measured.max_penetration < 1e-4, "{mass} kg, {shape:?}: {measured:?}");
             assert!(state.colliders[0].position.y > state.positions[84].y.into(), "{mass} kg, {shape:?}");
         }
@@ -118,10 +118,10 @@ fn a_capsule_that_spins_nearly_upright_falls_over() {
     let top =
         Collider::new(CAPSULE).with_mass(1.0).at([0.0, 0.2, 0.0]).rotated([2.0, 0.0, 0.0]).spinning([0.0, 15.0, 0.0]);
     let mut simulation = start(&on_a_floor([top]), Backend::Cpu);
-    let (model, first) = (simulation.model().clone(), simulation.state().unwrap());
+    let first = simulation.state().unwrap();
     let last = step_seconds(&mut simulation, 3.0);
     assert_within(last.colliders[0].position.y, 0.05, 0.01, "its height");
-    assert!(energy(&model, &last) < energy(&model, &first));
+    assert!(energy(&last) < energy(&first));
 }
 
 #[test]
@@ -173,6 +173,15 @@ fn backends_agree_and_parts_of_frames_change_nothing() {
         }
         assert_eq!(simulation.state().unwrap().hash(), state.hash(), "{backend}");
     }
+}
+
+#[test]
+fn a_mass_that_would_crush_another_is_named() {
+    let ball = |name: &str, mass: f64| Collider::sphere(0.1).named(name).with_mass(mass);
+    let warnings =
+        |mass: f64| Model::new(&on_a_floor([ball("pea", 0.5), ball("shot", mass)])).unwrap().warnings().concat();
+    assert_eq!(warnings(10.0), "");
+    assert_mentions(&warnings(50.0), &["shot has 100 times the mass of pea"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use muslin::glam::DVec3;
 use muslin::scene::{Cloth, Edge, Integrator, Pin, Pleats};
-use muslin::{Backend, Measurements, Model, Simulation};
+use muslin::{Backend, Model, Simulation};
 
 use crate::support::*;
 
@@ -121,7 +121,7 @@ fn cloth_crushed_into_a_ball_calms_in_vacuum() {
         disturb(&mut simulation, 3, 0.005, 0.0);
         let energy = |simulation: &mut Simulation, seconds| {
             let state = step_seconds(simulation, seconds);
-            Measurements::new(simulation.model(), &state).unwrap().total_energy()
+            state.measure().unwrap().total_energy()
         };
         let (before, after) = (energy(&mut simulation, 0.0), energy(&mut simulation, 2.0));
         assert!(after < 0.01 * before, "{backend} {integrator}: from {before} to {after} J");
@@ -157,5 +157,5 @@ fn pleats_gather_without_stretching() {
     let state = start(&scene, Backend::Cpu).state().unwrap();
     assert_within(state.positions[40].x.into(), 0.4, 1e-6, "right edge");
     assert_within(state.positions[0].x.into(), -0.4, 1e-6, "left edge");
-    assert!(Measurements::new(&Model::new(&scene).unwrap(), &state).unwrap().max_strain < 1e-5);
+    assert!(state.measure().unwrap().max_strain < 1e-5);
 }

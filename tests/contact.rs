@@ -155,7 +155,7 @@ fn cloth_wedged_between_two_colliders_enters_neither() {
         let mut simulation = start(&scene, backend);
         for _ in 0..60 {
             let state = step_frames(&mut simulation, 1);
-            let depth = muslin::Measurements::new(simulation.model(), &state).unwrap().max_penetration;
+            let depth = state.measure().unwrap().max_penetration;
             assert_eq!(depth, 0.0, "{backend}, frame {}", state.frame);
         }
     }
@@ -173,7 +173,7 @@ fn cloth_that_is_pinched_against_the_floor_is_not_squeezed_out() {
         scene.solver.integrator = integrator;
         let mut simulation = start(&scene, backend);
         let state = step_seconds(&mut simulation, 0.1);
-        let strain = muslin::Measurements::new(simulation.model(), &state).unwrap().max_strain;
+        let strain = state.measure().unwrap().max_strain;
         assert!(strain < 0.05, "{backend} {integrator}: {strain}");
     }
 }

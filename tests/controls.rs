@@ -2,7 +2,7 @@
 
 use muslin::glam::{DQuat, DVec3, Vec3};
 use muslin::scene::{Cloth, Collider, Edge, Pin};
-use muslin::{Backend, Error, Measurements, Scene};
+use muslin::{Backend, Error, Scene};
 
 use crate::support::*;
 
@@ -27,7 +27,7 @@ fn positions_are_set_apart_from_the_rest_shape() {
         simulation.set_positions(&stretched).unwrap();
         assert_eq!(simulation.state().unwrap().positions, stretched, "{backend}");
         let state = step_seconds(&mut simulation, 1.0);
-        assert!(Measurements::new(simulation.model(), &state).unwrap().max_strain < 1e-4, "{backend}");
+        assert!(state.measure().unwrap().max_strain < 1e-4, "{backend}");
         assert_within(mean(&state.positions).y, 50.0, 1e-6, backend);
     }
 }

@@ -112,7 +112,8 @@ fn a_picture_shows_cloth_from_both_sides_and_its_shadow() {
     let mut simulation = start(&scene, Backend::Cpu);
     let mut photographer = Photographer::new(gpu(), simulation.model(), [33, 21]).unwrap();
     let mut middle = |eye: [f64; 3], target: [f64; 3]| -> [u8; 3] {
-        let picture = photographer.take(&simulation.state().unwrap(), Camera::new(eye, target)).unwrap();
+        let picture =
+            photographer.take(&simulation.state().unwrap(), Camera::new(eye, target), Default::default()).unwrap();
         picture.rgba[4 * (10 * 33 + 16)..][..3].try_into().unwrap()
     };
     let (above, below) = (middle([0.0, 2.0, 0.0], [0.0, 0.5, 0.0]), middle([0.0, 0.1, 1.0], [0.0, 0.5, 0.0]));

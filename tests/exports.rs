@@ -187,8 +187,8 @@ fn a_repeated_state_is_written_once_and_an_earlier_one_fails() {
         record(&[&first], &second).unwrap();
         let once = folder.read(name);
         record(&[&first, &second], &second).unwrap();
-        assert_mentions(&record(&[&second], &first).unwrap_err().to_string(), &[name, "new recorder"]);
-        assert_eq!((folder.read(name), folder.names().len()), (once, 2));
+        assert_mentions(&record(&[&second], &first).unwrap_err().to_string(), &["new recorder"]);
+        assert_eq!(folder.read(name), once);
     }
 }
 

@@ -24,7 +24,7 @@ fn drape(integrator: Integrator, side: u32, stretch: f64) -> Scene {
 
 fn measure(simulation: &mut Simulation) -> Measurements {
     let state = simulation.state().unwrap();
-    Measurements::new(simulation.model(), &state).unwrap()
+    state.measure().unwrap()
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod bad_scenes;
 mod bodies;
 mod cases;
+mod checkpoints;
 #[cfg(feature = "cli")]
 mod commands;
 mod contact;
@@ -22,9 +23,13 @@ mod proofs;
 mod properties;
 mod repeatability;
 mod ridges;
+mod saved_scenes;
 mod self_collision;
 mod skins;
 mod steering;
 mod support;
+#[cfg(all(feature = "cli", unix))]
+mod survival;
+mod views;
 #[cfg(all(feature = "viewer", target_os = "linux"))]
 mod window;

@@ -2,7 +2,7 @@
 
 use muslin::glam::{DVec3, Vec2, Vec3};
 use muslin::scene::{Cloth, Collider, Edge, Integrator, Mesh, Pin, Unit, Up};
-use muslin::{Backend, Measurements, Model, Scene};
+use muslin::{Backend, Model, Scene};
 
 use crate::support::*;
 
@@ -35,17 +35,17 @@ fn forces_are_the_gradient_of_the_energy() {
         (scene.world.gravity, scene.solver.fps) = (DVec3::ZERO, 1e5);
         let mut simulation = start(&scene, Backend::Reference);
         disturb(&mut simulation, 6, 0.01, 0.0);
-        let (before, model) = (simulation.state().unwrap(), simulation.model().clone());
+        let before = simulation.state().unwrap();
         let after = step_frames(&mut simulation, 1);
         for vertex in 0..25 {
             let mut alone = before.clone();
             alone.velocities[vertex] = Vec3::X;
-            let mass = 2.0 * Measurements::new(&model, &alone).unwrap().kinetic_energy;
+            let mass = 2.0 * alone.measure().unwrap().kinetic_energy;
             let slope = |axis: Vec3| {
                 let [low, high] = [-2e-5, 2e-5].map(|nudge| {
                     let mut state = before.clone();
                     state.positions[vertex] += axis * nudge;
-                    (Measurements::new(&model, &state).unwrap().total_energy(), state.positions[vertex].dot(axis))
+                    (state.measure().unwrap().total_energy(), state.positions[vertex].dot(axis))
                 });
                 (high.0 - low.0) / f64::from(high.1 - low.1)
             };
@@ -138,7 +138,7 @@ fn a_sliver_does_not_set_the_step() {
     assert!(slivered.substeps() < 2 * sound.substeps(), "{} against {}", slivered.substeps(), sound.substeps());
     assert_mentions(&slivered.cloths()[0].repairs().join(";"), &["softened"]);
     let state = step_seconds(&mut start(&slivered.scene().clone(), Backend::Cpu), 0.5);
-    assert!(Measurements::new(&slivered, &state).unwrap().mean_strain < 1e-3);
+    assert!(state.measure().unwrap().mean_strain < 1e-3);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::support::command::{Folder, SCENE};
 use crate::support::*;
 
 /// The header and the data of a NumPy array.
-fn array<T: bytemuck::Pod>(bytes: &[u8]) -> (String, Vec<T>) {
+pub fn array<T: bytemuck::Pod>(bytes: &[u8]) -> (String, Vec<T>) {
     assert_eq!(bytes[..8], *b"\x93NUMPY\x01\x00");
     let start = 10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]]));
     assert_eq!((start % 64, bytes[start - 1]), (0, b'\n'));
@@ -105,36 +105,35 @@ fn folder_with_earlier_results() -> Folder {
     folder
 }
 
-#[track_caller]
-fn assert_untouched(folder: &Folder) {
-    assert_eq!(folder.names(), ["a.npy", "f0000.obj", "scene.toml"]);
-    assert_eq!([folder.text("a.npy"), folder.text("f0000.obj")], ["earlier"; 2]);
-}
-
 #[test]
-fn a_run_that_blows_up_leaves_earlier_results_alone() {
+fn a_run_that_blows_up_keeps_its_frames_and_leaves_earlier_results_alone() {
     let folder = folder_with_earlier_results();
     let unstable = "--set solver.substeps=2 --set solver.allow_unstable=true --set world.air_density=0 --frames 100";
     folder
-        .run(&format!("run scene.toml --out a.npy --out f####.obj {unstable}"))
-        .failed(1, &["vertex", "not finite", "frame"]);
-    assert_untouched(&folder);
+        .run(&format!("run scene.toml --out a.npy --out f####.obj --out b.npz {unstable}"))
+        .failed(1, &["vertex", "not finite", "frame", "a.partial.npy", "f0000.partial.obj", "f0001.obj"]);
+    assert_eq!([folder.text("a.npy"), folder.text("f0000.obj")], ["earlier"; 2]);
+    let (_, positions) = array::<Vec3>(&folder.read("a.partial.npy"));
+    assert!(positions.len() > 2 * 67 && positions.iter().all(|position| position.is_finite()));
+    assert!(zip::ZipArchive::new(Cursor::new(folder.read("b.npz"))).is_ok());
 }
 
-#[cfg(unix)]
 #[test]
-fn an_interrupted_run_leaves_earlier_results_alone() {
+fn bad_input_touches_no_file() {
     let folder = folder_with_earlier_results();
-    let mut command =
-        folder.command("run scene.toml --backend cpu --out a.npy --out f####.obj --seconds 1e6 --every 1000");
-    let mut child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
-    while folder.names().len() < 6 {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(std::time::Duration::from_millis(10));
-    }
-    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(1));
-    assert_untouched(&folder);
+    folder.run("run scene.toml --out a.npy --out f####.obj --checkpoint c --threads 0").failed(2, &["threads"]);
+    assert_eq!(folder.names(), ["a.npy", "f0000.obj", "scene.toml"]);
+}
+
+#[test]
+fn names_stay_text_in_every_format() {
+    let folder = Folder::new();
+    folder.write("scene.toml", &SCENE.replace("\"red sheet\"", "\"a\\\"} #\\\\\\nv 1 <é>\""));
+    let report = folder.run("run scene.toml --backend cpu --out a.obj --out a.usda --out a.glb --json").json();
+    assert_eq!(report["cloths"][0]["name"], "a\"} #\\\nv 1 <é>");
+    assert_mentions(&folder.text("a.obj"), &["\ng a\"}____v_1_<é>\n"]);
+    assert_mentions(&folder.text("a.usda"), &["def Mesh \"a______v_1____\"", r#"displayName = "a\"} #\\\012v 1 <é>""#]);
+    assert_mentions(&String::from_utf8_lossy(&folder.read("a.glb")), &[r#""a\"} #\\\nv 1 <é>""#]);
 }
 
 #[cfg(unix)]

@@ -2,7 +2,7 @@
 
 use muslin::glam::DVec3;
 use muslin::scene::{Cloth, Collider, Integrator, Material, Pin, Shape, Springs};
-use muslin::{Backend, Measurements, Scene};
+use muslin::{Backend, Scene};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -129,7 +129,7 @@ fn unloaded_cloth_returns_to_its_rest_lengths() {
             let mut strain = 1.0;
             while strain >= 1e-3 && simulation.time() < 8.0 {
                 let state = step_seconds(&mut simulation, 1.0);
-                strain = Measurements::new(simulation.model(), &state).unwrap().max_strain;
+                strain = state.measure().unwrap().max_strain;
             }
             prop_assert!(strain < 1e-3, "{backend}: strain {strain}");
             Ok(())

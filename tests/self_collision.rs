@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use muslin::glam::{DQuat, DVec3, Vec3};
 use muslin::scene::{Cloth, Collider, Edge, Fabric, Integrator, Mesh, Pin};
-use muslin::{Backend, Measurements, Model, Options, Scene, Simulation, State};
+use muslin::{Backend, Model, Options, Scene, Simulation, State};
 
 use crate::support::*;
 
@@ -60,7 +60,7 @@ fn joined(cloths: [Cloth; 2]) -> Cloth {
 }
 
 fn crossings(simulation: &mut Simulation) -> u64 {
-    simulation.state().unwrap().crossings(simulation.model()).unwrap()
+    simulation.state().unwrap().crossings().unwrap()
 }
 
 #[track_caller]
@@ -82,7 +82,7 @@ fn step_uncrossed(simulation: &mut Simulation, frames: u32) -> State {
 
 fn ever_crosses(scene: &Scene, frames: u32) -> bool {
     let mut simulation = start(scene, Backend::Cpu);
-    (0..frames).any(|_| step_frames(&mut simulation, 1).crossings(simulation.model()).unwrap() > 0)
+    (0..frames).any(|_| step_frames(&mut simulation, 1).crossings().unwrap() > 0)
 }
 
 #[track_caller]
@@ -107,7 +107,7 @@ fn vertex_masses(model: &Model) -> Vec<f64> {
     let of_vertex = |vertex: usize| {
         state.velocities.fill(Vec3::ZERO);
         state.velocities[vertex] = Vec3::X + Vec3::Y;
-        Measurements::new(model, &state).unwrap().kinetic_energy
+        state.measure().unwrap().kinetic_energy
     };
     (0..model.particles()).map(of_vertex).collect()
 }
@@ -122,7 +122,7 @@ fn the_count_tells_the_last_bit() {
     {
         let mut dipped = state.clone();
         dipped.positions[corner].y = height;
-        assert_eq!(dipped.crossings(simulation.model()).unwrap(), exact);
+        assert_eq!(dipped.crossings().unwrap(), exact);
     }
 }
 
@@ -177,7 +177,7 @@ fn cloth_thicker_than_its_spacing_piles_without_inflating() {
     step_uncrossed(&mut simulation, 180);
     let state = assert_rests(&mut simulation);
     assert!(mean(&state.positions).y > 0.015, "it has not folded");
-    assert!(Measurements::new(simulation.model(), &state).unwrap().max_strain < 0.005);
+    assert!(state.measure().unwrap().max_strain < 0.005);
 }
 
 #[test]
@@ -385,7 +385,7 @@ fn cloth_that_starts_crossed_warns_and_comes_free() {
             &simulation.model().warnings().concat(),
             &[&format!("starts with {} crossings", crossings(&mut simulation))],
         );
-        let is_free = |_| step_frames(&mut simulation, 5).crossings(simulation.model()).unwrap() == 0;
+        let is_free = |_| step_frames(&mut simulation, 5).crossings().unwrap() == 0;
         assert!((0..36).any(is_free), "{backend}: still crossed after 3 s");
         let state = step_frames(&mut simulation, 20);
         assert_eq!(crossings(&mut simulation), 0, "{backend}");

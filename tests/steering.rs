@@ -35,6 +35,38 @@ fn a_teleported_cloth_feels_nothing() {
 }
 
 #[test]
+fn a_jump_takes_along_what_was_ordered_before_it() {
+    for (backend, mass) in BACKENDS.into_iter().flat_map(|backend| [(backend, None), (backend, Some(1.0))]) {
+        let mut scene = banner(Pin::vertices([6]).attached_to("hand"));
+        scene.cloths[0].pins.push(Pin::vertices([0]));
+        scene.colliders.push(Collider::sphere(0.5).at([0.0, 1.0, 0.0]).named("hand"));
+        (scene.colliders[0].mass, scene.world.gravity) = (mass, DVec3::ZERO);
+        let mut simulation = start(&scene, backend);
+        simulation.move_pin(0, [-0.2, 0.0, -0.2]).unwrap();
+        simulation.grab(48, [0.2, 0.0, 0.2], 1.0).unwrap();
+        assert_eq!(simulation.move_collider(0, DVec3::Y, DQuat::IDENTITY).is_ok(), mass.is_none());
+        simulation.place_collider(0, [10.0, 1.0, 0.0], DQuat::IDENTITY).unwrap();
+        let state = step_frames(&mut simulation, 2);
+        assert!(mean(&state.positions).abs_diff_eq(DVec3::X * 10.0, 1e-5), "{backend}, {mass:?}");
+        assert!(state.velocities.iter().all(|velocity| velocity.length() < 1e-3), "{backend}, {mass:?}");
+    }
+}
+
+#[test]
+fn a_collider_that_gains_or_loses_its_mass_stays_where_it_is() {
+    let mut scene = scene_of([]);
+    scene.colliders.push(Collider::sphere(0.1));
+    let mut simulation = start(&scene, Backend::Cpu);
+    simulation.move_collider(0, [3.0; 3], DQuat::IDENTITY).unwrap();
+    for mass in [None, Some(1.0), None] {
+        scene.colliders[0].mass = mass;
+        simulation.reconfigure(&scene).unwrap();
+        step_frames(&mut simulation, 6);
+    }
+    assert!(simulation.colliders()[0].position.abs_diff_eq(DVec3::new(3.0, 3.0 - GRAVITY * 0.005, 3.0), 1e-3));
+}
+
+#[test]
 fn pins_are_moved_added_and_removed() {
     for backend in BACKENDS {
         let mut simulation = start(&banner(Pin::vertices([0])), backend);

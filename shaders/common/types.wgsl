@@ -40,7 +40,7 @@ struct Substep {
     leashes: u32,
     // To the end of the frame, this one included.
     substeps_left: u32,
-    regrips: u32,
+    reanchors: u32,
     // How long a list of the particles near rigid bodies is kept.
     listed_seconds: f32,
 }

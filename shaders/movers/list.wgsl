@@ -71,7 +71,7 @@ fn fill(item: u32) {
         if may_meet(item, body) {
             atomicMax(&firsts[body], ~item);
             atomicMax(&ends[body], item + 1u);
-            if near.is_tied != 0u && substep.regrips != 0u {
+            if near.is_tied != 0u && substep.reanchors != 0u {
                 near.anchor = (near.start - obstacle.collider.centre) * axes_of(obstacle);
             }
         }

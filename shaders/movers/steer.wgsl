@@ -43,7 +43,7 @@ fn steer(
     var way = ((leash.origin - origin) + leash.anchor - position) / f32(substep.substeps_left);
     if leash.carrier != 0u {
         let row = substep.first_carrier + leash.carrier - 1u;
-        if substep.regrips != 0u {
+        if substep.reanchors != 0u {
             leash.anchor = carriers[row].inverse_axes * (position - ((carriers[row].origin - origin) + carriers[row].offset));
         }
         let carrier = carriers[row + substep.carriers];

@@ -1,6 +1,6 @@
 // What all draws share: the view, the lights, and the instances.
 
-struct View {
+struct Lens {
     clip_from_world: mat4x4f,
     sun_from_world: mat4x4f,
     sky_from_world: mat4x4f,
@@ -13,7 +13,7 @@ struct View {
     to_sun: vec3f,
 }
 
-@group(0) @binding(0) var<uniform> view: View;
+@group(0) @binding(0) var<uniform> view: Lens;
 
 struct ClothVertex {
     @location(0) position: vec3f,

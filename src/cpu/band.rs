@@ -107,6 +107,12 @@ impl<L: Lanes> Band<L> {
         })
     }
 
+    /// The same as a solver counts them: the item and the lane.
+    pub fn items(&self, cloth: &ClothModel) -> impl Iterator<Item = (usize, usize)> + use<L> {
+        let first = self.packets_of(self.rows.clone()).start;
+        self.slots(cloth).map(move |(_, packet, lane)| (packet - first, lane))
+    }
+
     pub fn load(&self, packet: usize) -> Option<&Load<L>> {
         self.loads.get((*self.load_slots.get(packet)? as usize).checked_sub(1)?)
     }

@@ -21,6 +21,7 @@ use std::sync::{Mutex, PoisonError};
 
 use glam::{DVec3, Vec3};
 
+use crate::checkpoint::Particles;
 use crate::crew::Crew;
 use crate::engine::{Edits, HostEngine, Progress, Span, Teleport};
 use crate::limits::MAX_PARTICLES;
@@ -28,6 +29,7 @@ use crate::model::Model;
 use crate::physics::Particle;
 use crate::physics::load::Load;
 use crate::physics::origin::{origin_quantum, origin_shift};
+use crate::solver::Memory;
 use crate::{Error, Result};
 use band::{Band, get_lane, set_lane};
 use lanes::Lanes;
@@ -101,7 +103,7 @@ impl<L: Lanes> Cpu<L> {
             homes.push(assignments.into_iter().map(place).collect());
         }
 
-        let colliding = model.cloths().iter().filter(|cloth| cloth.self_collision).map(|cloth| cloth.vertices().len());
+        let colliding = model.colliding_cloths().map(|cloth| cloth.vertices().len());
         let helpers =
             workers.len().max(threads.min(colliding.sum::<usize>() / MIN_COLLIDING_PARTICLES)).saturating_sub(1);
         let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("muslin-{index}"));
@@ -167,10 +169,10 @@ impl<L: Lanes> HostEngine for Cpu<L> {
                     band.triangles = triangles::Triangles::new(zero, cloth);
                 }
                 if let Some(field) = &edits.positions {
-                    let origin = field.origin(cloth);
+                    let origin = field.origin((index, cloth));
                     self.origins[index] = origin;
                     for (vertex, packet, lane) in band.slots(cloth) {
-                        let position = field.position(cloth, vertex) - origin;
+                        let position = field.position((index, cloth), vertex, origin);
                         set_lane(&mut band.packets[packet].position, lane, position);
                     }
                 }
@@ -266,6 +268,32 @@ impl<L: Lanes> HostEngine for Cpu<L> {
             }
         }
         (positions, velocities)
+    }
+
+    fn read_exactly(&self, model: &Model) -> (Vec<DVec3>, Particles) {
+        let mut particles = Vec::with_capacity(model.particles());
+        for (cloth, homes) in model.cloths().iter().zip(&self.homes) {
+            for band in homes.iter().map(|&(worker, band)| &self.workers[worker].bands[band]) {
+                particles.extend(band.slots(cloth).map(|(_, packet, lane)| {
+                    [&band.packets[packet].position, &band.packets[packet].velocity].map(|lanes| get_lane(lanes, lane))
+                }));
+            }
+        }
+        (self.origins.clone(), Particles::Single(particles))
+    }
+
+    fn memory(&self, model: &Model) -> Vec<Memory> {
+        let mut memories = vec![Memory::default(); self.homes.len()];
+        for ((cloth, homes), memory) in model.cloths().iter().zip(&self.homes).zip(&mut memories) {
+            homes.iter().for_each(|&(worker, band)| self.workers[worker].recall(band, cloth, memory));
+        }
+        memories
+    }
+
+    fn remember(&mut self, model: &Model, memories: &[Memory]) {
+        for ((cloth, homes), memory) in model.cloths().iter().zip(&self.homes).zip(memories) {
+            homes.iter().for_each(|&(worker, band)| self.workers[worker].remember(self.zero, band, cloth, memory));
+        }
     }
 
     fn describe(&self) -> String {

@@ -10,8 +10,9 @@ use super::patch::BandPatch;
 use super::springs::{Carry, Pending};
 use super::survey::Survey;
 use crate::engine::{Progress, Span};
+use crate::model::ClothModel;
 use crate::physics::integrate::Timing;
-use crate::solver::{Solver, Task};
+use crate::solver::{Memory, Solver, Task};
 
 /// Aligned so that two workers never share a cache line.
 #[repr(align(128))]
@@ -109,6 +110,18 @@ impl<L: Lanes> Worker<L> {
         if speaks_for_cloth {
             self.progress.effort += effort;
         }
+    }
+
+    /// Adds that of a band to its cloth's.
+    pub fn recall(&self, band: usize, cloth: &ClothModel, memory: &mut Memory) {
+        self.solvers.get(band).inspect(|solver| solver.recall(self.bands[band].items(cloth), memory));
+    }
+
+    pub fn remember(&mut self, zero: L, index: usize, cloth: &ClothModel, memory: &Memory) {
+        self.solvers.resize_with(self.bands.len(), Solver::default);
+        let band = &self.bands[index];
+        let histories = memory.histories.get(band.rows.start * cloth.columns as usize..).unwrap_or_default();
+        self.solvers[index].remember(zero, band.items(cloth), memory.pace, histories);
     }
 
     pub fn solver_bytes(&self) -> usize {

@@ -3,15 +3,18 @@
 mod span;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 
 pub(crate) use span::Span;
 
 use crate::Effort;
+use crate::checkpoint::{Contents, Particles};
 use crate::model::{ClothModel, Model};
 use crate::physics::load::Load;
 use crate::physics::origin::{origin_quantum, origin_shift};
+use crate::solver::Memory;
 use crate::state::ColliderState;
 
 /// New values for every vertex.
@@ -19,29 +22,37 @@ pub(crate) enum Field {
     /// Those of time 0.
     Initial,
     Given(Vec<Vec3>),
+    Saved(Arc<Contents>),
 }
 
 impl Field {
-    pub fn position(&self, cloth: &ClothModel, vertex: u32) -> DVec3 {
+    /// Of a vertex of cloth `index`, from `origin`.
+    pub fn position(&self, (index, cloth): (usize, &ClothModel), vertex: u32, origin: DVec3) -> DVec3 {
         match self {
-            Self::Initial => cloth.initial_position(vertex),
-            Self::Given(positions) => positions[vertex as usize].as_dvec3(),
+            Self::Initial => cloth.initial_position(vertex) - origin,
+            Self::Given(positions) => positions[vertex as usize].as_dvec3() - origin,
+            Self::Saved(saved) => saved.particles.get(vertex)[0] + (saved.origins[index] - origin),
         }
     }
 
     pub fn velocity(&self, cloth: &ClothModel, vertex: u32) -> DVec3 {
         match self {
+            Self::Saved(saved) => saved.particles.get(vertex)[1],
             _ if cloth.pins().binary_search(&vertex).is_ok() => DVec3::ZERO,
             Self::Initial => cloth.initial_velocity,
             Self::Given(velocities) => velocities[vertex as usize].as_dvec3(),
         }
     }
 
-    /// The local origin of a cloth at these positions.
-    pub fn origin(&self, cloth: &ClothModel) -> DVec3 {
-        let middle = self.position(cloth, cloth.middle_vertex());
-        let origin = origin_shift(middle, origin_quantum(cloth.extent()));
-        origin.as_vec3().as_dvec3()
+    /// The local origin of cloth `index` at these positions.
+    pub fn origin(&self, (index, cloth): (usize, &ClothModel)) -> DVec3 {
+        match self {
+            Self::Saved(saved) if matches!(saved.particles, Particles::Single(_)) => saved.origins[index],
+            _ => {
+                let middle = self.position((index, cloth), cloth.middle_vertex(), DVec3::ZERO);
+                origin_shift(middle, origin_quantum(cloth.extent())).as_vec3().as_dvec3()
+            }
+        }
     }
 }
 
@@ -144,7 +155,15 @@ pub(crate) trait HostEngine: Send + Sync {
     /// Positions and velocities in world coordinates.
     fn read(&self, model: &Model) -> (Vec<Vec3>, Vec<Vec3>);
 
-    /// The same of one cloth, unrounded, into the start of each slice.
+    /// The cloths' origins, and the particles as it holds them.
+    fn read_exactly(&self, model: &Model) -> (Vec<DVec3>, Particles);
+
+    /// For each cloth.
+    fn memory(&self, model: &Model) -> Vec<Memory>;
+
+    fn remember(&mut self, model: &Model, memories: &[Memory]);
+
+    /// The positions and velocities of one cloth, unrounded, into the start of each slice.
     fn gather(&self, model: &Model, cloth: usize, positions: &mut [DVec3], velocities: &mut [DVec3]);
 
     /// In world coordinates.

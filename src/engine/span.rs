@@ -35,7 +35,7 @@ pub(crate) struct Span<'a> {
     /// Whether earlier steps say nothing about the first: the state or the kind of step was replaced.
     pub is_fresh: bool,
     /// Whether the first has to measure anew where attached vertices are on their colliders.
-    pub regrips: bool,
+    pub reanchors: bool,
 }
 
 impl Span<'_> {
@@ -44,7 +44,12 @@ impl Span<'_> {
     }
 
     pub fn part(&self, substeps: Range<u32>) -> Self {
-        Self { is_fresh: self.is_fresh_at(substeps.start), regrips: self.regrips_at(substeps.start), substeps, ..*self }
+        Self {
+            is_fresh: self.is_fresh_at(substeps.start),
+            reanchors: self.reanchors_at(substeps.start),
+            substeps,
+            ..*self
+        }
     }
 
     /// Whether there is work between its substeps, for moving pins or rigid bodies.
@@ -56,13 +61,13 @@ impl Span<'_> {
         self.model.attachments().tethers.len() + self.pin_goals.len()
     }
 
-    pub fn regrips_at(&self, substep: u32) -> bool {
-        self.regrips && substep == self.substeps.start
+    pub fn reanchors_at(&self, substep: u32) -> bool {
+        self.reanchors && substep == self.substeps.start
     }
 
     /// Whether the particles near rigid bodies are listed before `substep`.
     pub fn lists_grips_at(&self, substep: u32) -> bool {
-        let is_due = substep.is_multiple_of(self.model.substeps_a_listing()) || self.regrips_at(substep);
+        let is_due = substep.is_multiple_of(self.model.substeps_a_listing()) || self.reanchors_at(substep);
         is_due && !self.model.cast().bodies.is_empty() && self.model.particles() > 0
     }
 

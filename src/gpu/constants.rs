@@ -72,6 +72,7 @@ pub fn constants() -> String {
         ("MAX_MENDS", footing::MAX_MENDS),
         ("MAX_ROUNDS", contact::MAX_ROUNDS),
         ("LINEARISATIONS", implicit::LINEARISATIONS),
+        ("FIRST_HISTORY_PLANE", super::recipe::HISTORY_PLANES.start),
         ("TRIANGLE_VECTORS", super::triangles::TRIANGLE_VECTORS),
         ("MAX_NEARBY", MAX_NEARBY as u32),
         ("LINEAR_WORKGROUP", LINEAR_WORKGROUP),

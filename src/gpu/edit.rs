@@ -52,11 +52,11 @@ impl Editor<'_> {
         }
         if let Some(field) = &edits.positions {
             let placement = |cloth| layout::Placement { origin: field.origin(cloth).as_vec3(), ..Default::default() };
-            let placements: Vec<_> = cloths.iter().map(placement).collect();
+            let placements: Vec<_> = cloths.iter().enumerate().map(placement).collect();
             self.uploader.write(self.encoder, &self.storage.placements, &encode(&placements));
-            let positions = cloths.iter().flat_map(|cloth| {
+            let positions = cloths.iter().enumerate().flat_map(|cloth| {
                 let origin = field.origin(cloth);
-                cloth.vertices().map(move |vertex| field.position(cloth, vertex) - origin)
+                cloth.1.vertices().map(move |vertex| field.position(cloth, vertex, origin))
             });
             self.whole(EditKind::Positions, field, model, positions);
         }
@@ -89,7 +89,7 @@ impl Editor<'_> {
         vectors.for_each(|vector| values.push(value(vector, 0.0)));
         let (staged, bytes) = (&self.storage.heads[1 - self.half], bytemuck::cast_slice(&values));
         match field {
-            Field::Initial => self.uploader.write_once(self.encoder, staged, 0, bytes),
+            Field::Initial | Field::Saved(_) => self.uploader.write_once(self.encoder, staged, 0, bytes),
             Field::Given(_) => self.uploader.write(self.encoder, staged, bytes),
         }
         self.run(kind, values.len(), Default::default());

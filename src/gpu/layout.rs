@@ -83,7 +83,7 @@ shader_struct!(Substep {
     carriers: u32,
     leashes: u32,
     substeps_left: u32,
-    regrips: u32,
+    reanchors: u32,
     listed_seconds: f32,
 });
 
@@ -121,7 +121,7 @@ impl Substep {
             carriers,
             leashes: span.steered_pins() as u32,
             substeps_left: model.substeps() - substep,
-            regrips: span.regrips_at(substep).into(),
+            reanchors: span.reanchors_at(substep).into(),
             listed_seconds: model.listed_seconds() as f32,
         }
     }

@@ -7,6 +7,9 @@ use crate::physics::integrate::Timing;
 use crate::physics::runge_kutta::{Stage, stages};
 use crate::scene::Integrator;
 
+/// The planes of an implicit solve that outlive its step.
+pub const HISTORY_PLANES: std::ops::Range<u32> = 12..15;
+
 /// What an integrator needs of the GPU.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Recipe {

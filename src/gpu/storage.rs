@@ -1,7 +1,7 @@
 //! The buffers of a simulation. All cloths share them.
 
 use encase::ShaderType;
-use glam::{IVec2, Vec3, Vec4};
+use glam::{IVec2, Vec3};
 use wgpu::BufferUsages;
 
 use super::movers::bodies::{BODIES_BYTES, BUMPS_BYTES};
@@ -142,8 +142,8 @@ impl Storage {
         buffers.map(wgpu::Buffer::size).sum::<u64>() + self.collision.as_ref().map_or(0, collision::Buffers::bytes)
     }
 
-    /// Waits for all work, and returns one half's positions and velocities in world coordinates.
-    pub fn read_particles(&mut self, gpu: &Gpu, model: &Model, half: usize) -> Result<(Vec<Vec3>, Vec<Vec3>)> {
+    /// Waits for all work, and returns the cloths' origins, and one half's positions from them with its velocities.
+    pub fn read_particles(&mut self, gpu: &Gpu, model: &Model, half: usize) -> Result<(Vec<Vec3>, Vec<[Vec3; 2]>)> {
         let sources = [&self.heads[half], &self.tails[half], &self.placements];
         let copies = match &mut self.copies {
             Some(copies) => copies,
@@ -159,13 +159,12 @@ impl Storage {
             let heads: &[[f32; 4]] = bytemuck::cast_slice(heads);
             let tails: &[[f32; 2]] = bytemuck::cast_slice(tails);
             let placements: &[[[f32; 4]; 2]] = bytemuck::cast_slice(placements);
-            let mut positions = Vec::with_capacity(heads.len());
-            for (cloth, [origin, _shift]) in model.cloths().iter().zip(placements) {
-                let world = |vertex: u32| (Vec4::from(*origin) + Vec4::from(heads[vertex as usize])).truncate();
-                positions.extend(cloth.vertices().map(world));
-            }
-            let velocities = heads.iter().zip(tails).map(|(head, tail)| Vec3::new(head[3], tail[0], tail[1]));
-            (positions, velocities.take(model.particles()).collect())
+            let origins = placements[..model.cloths().len()].iter().map(|[origin, _shift]| Vec3::from_slice(origin));
+            let particles = heads
+                .iter()
+                .zip(tails)
+                .map(|(head, tail)| [Vec3::from_slice(head), Vec3::new(head[3], tail[0], tail[1])]);
+            (origins.collect(), particles.take(model.particles()).collect())
         })
     }
 }

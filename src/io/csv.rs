@@ -1,25 +1,17 @@
 //! A line of measurements for each frame.
 
-use std::io::{self, Write};
+use std::io;
 
+use super::growing::GrowingFile;
 use super::output::{Frame, Writer};
-use super::staging::{StagedFile, Written};
-use crate::{Measurements, Model};
+use super::staging::Written;
+use crate::Model;
 
-pub struct Csv {
-    file: StagedFile,
-    has_header: bool,
-}
-
-impl Csv {
-    pub fn new(file: StagedFile) -> Self {
-        Self { file, has_header: false }
-    }
-}
+pub struct Csv(pub GrowingFile);
 
 impl Writer for Csv {
-    fn write(&mut self, Frame { model, state, .. }: &Frame) -> io::Result<()> {
-        let measured = Measurements::new(model, state).map_err(io::Error::other)?;
+    fn write(&mut self, Frame { state, .. }: &Frame) -> io::Result<()> {
+        let measured = state.measure().map_err(io::Error::other)?;
         let columns = [
             ("time", state.time),
             ("kinetic_energy", measured.kinetic_energy),
@@ -31,13 +23,12 @@ impl Writer for Csv {
             ("max_strain", measured.max_strain),
             ("max_penetration", measured.max_penetration),
         ];
-        if !std::mem::replace(&mut self.has_header, true) {
-            writeln!(self.file, "frame,{}", columns.map(|(name, _)| name).join(","))?;
-        }
-        writeln!(self.file, "{},{}", state.frame, columns.map(|(_, value)| format!("{value:?}")).join(","))
+        let header = format!("frame,{}\n", columns.map(|(name, _)| name).join(","));
+        let line = format!("{},{}\n", state.frame, columns.map(|(_, value)| format!("{value:?}")).join(","));
+        self.0.append(header.as_bytes(), &[line.as_bytes()])
     }
 
     fn finish(self: Box<Self>, _: &Model) -> io::Result<Vec<Written>> {
-        Ok(vec![self.file.close()?])
+        self.0.close()
     }
 }

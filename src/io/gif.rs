@@ -1,11 +1,13 @@
 //! An animated GIF that plays in real time.
 
 use std::io;
+use std::path::Path;
 
 use color_quant::NeuQuant;
 
+use super::growing::GrowingFile;
 use super::output::{Frame, Writer};
-use super::staging::{StagedFile, Written};
+use super::staging::Written;
 use crate::render::Picture;
 use crate::{Model, State};
 
@@ -13,30 +15,37 @@ use crate::{Model, State};
 const MIN_DELAY: f64 = 2.0;
 /// The last frame is held, so that the loop's end can be seen.
 const LAST_DELAY: u16 = 100;
+const TRAILER: &[u8] = b";";
 /// Bits a channel in the table from colour to palette entry.
 const TABLE_BITS: u32 = 6;
 /// Bayer's matrix. A fixed dither hides banding and, unlike diffusion, does not shimmer.
 const DITHER: [[u8; 4]; 4] = [[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]];
 
 pub struct Gif {
-    /// The file, until the first picture gives the encoder its size.
-    file: Option<StagedFile>,
-    encoder: Option<gif::Encoder<StagedFile>>,
+    file: GrowingFile,
+    /// Once the first picture has given it its size.
+    encoder: Option<gif::Encoder<Vec<u8>>>,
     /// With its time in hundredths of a second. It waits for the next, which sets its delay.
     previous: Option<(gif::Frame<'static>, f64)>,
 }
 
 impl Gif {
-    pub fn new(file: StagedFile) -> Self {
-        Self { file: Some(file), encoder: None, previous: None }
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self { file: GrowingFile::open(path, TRAILER)?, encoder: None, previous: None })
     }
 
-    fn emit(&mut self, frame: &gif::Frame) -> Result<(), gif::EncodingError> {
-        if let Some(file) = self.file.take() {
-            let encoder = self.encoder.insert(gif::Encoder::new(file, frame.width, frame.height, &[])?);
-            encoder.set_repeat(gif::Repeat::Infinite)?;
-        }
-        self.encoder.iter_mut().try_for_each(|encoder| encoder.write_frame(frame))
+    fn emit(&mut self, frame: &gif::Frame) -> io::Result<()> {
+        let encoder = match &mut self.encoder {
+            Some(encoder) => encoder,
+            none => {
+                let encoder = none
+                    .insert(gif::Encoder::new(Vec::new(), frame.width, frame.height, &[]).map_err(io::Error::other)?);
+                encoder.set_repeat(gif::Repeat::Infinite).map_err(io::Error::other)?;
+                encoder
+            }
+        };
+        encoder.write_frame(frame).map_err(io::Error::other)?;
+        self.file.append(&[], &[&std::mem::take(encoder.get_mut())])
     }
 }
 
@@ -49,17 +58,16 @@ impl Writer for Gif {
         let now = 100.0 * frame.state.time;
         if let Some((previous, time)) = self.previous.replace((quantise(frame.picture()?), now)) {
             let delay = (now.round() - time.round()).max(MIN_DELAY) as u16;
-            self.emit(&gif::Frame { delay, ..previous }).map_err(io::Error::other)?;
+            self.emit(&gif::Frame { delay, ..previous })?;
         }
         Ok(())
     }
 
     fn finish(mut self: Box<Self>, _: &Model) -> io::Result<Vec<Written>> {
         if let Some((last, _)) = self.previous.take() {
-            self.emit(&gif::Frame { delay: LAST_DELAY, ..last }).map_err(io::Error::other)?;
+            self.emit(&gif::Frame { delay: LAST_DELAY, ..last })?;
         }
-        let close = |encoder: gif::Encoder<StagedFile>| encoder.into_inner().map_err(io::Error::other)?.close();
-        self.encoder.into_iter().map(close).collect()
+        self.file.close()
     }
 }
 

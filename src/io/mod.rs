@@ -1,12 +1,14 @@
-//! Writes results: `.npy`, `.npz`, `.obj`, `.pc2`, `.glb`, `.usda`, `.png`, `.gif` and `.csv`.
+//! Writes results: `.npy`, `.npz`, `.obj`, `.pc2`, `.glb`, `.usda`, `.png`, `.gif`, `.csv` and `.frames`.
 //!
-//! Nothing replaces a file until all of it is written, so a failed run leaves earlier results alone.
+//! A run that ends early keeps the frames that it has, and leaves earlier results alone.
 
 mod binary;
-mod clock;
 mod csv;
+mod desk;
+mod frames;
 mod gif;
 mod glb;
+mod growing;
 mod names;
 mod numpy;
 mod obj;
@@ -18,5 +20,8 @@ mod staging;
 mod surface;
 mod usda;
 
+pub use frames::read_frames;
 pub use recorder::{RecordOptions, Recorder};
 pub use staging::StagedFile;
+
+pub(crate) use staging::{folder_of, write_whole};

@@ -3,28 +3,24 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::growing::GrowingFile;
 use super::staging::{StagedFile, Written};
-use super::{csv, gif, glb, numpy, obj, pc2, png, usda};
+use super::{csv, frames, gif, glb, numpy, obj, pc2, png, usda};
 use crate::render::Picture;
-use crate::{ColliderState, Error, Model, Result, State};
+use crate::{Error, Model, Result, State};
 
 /// One kept frame.
 pub struct Frame<'a> {
+    /// The recorder's. The state's own may have other colliders and materials.
     pub model: &'a Model,
     pub state: &'a State,
+    /// For each collider of `model`: its position, and its quaternion as x, y, z, w.
+    pub placements: &'a [[f32; 7]],
     /// Present if the output asked for one.
     pub picture: Option<&'a Picture>,
 }
 
 impl Frame<'_> {
-    /// For each collider its position, and its quaternion as x, y, z, w.
-    pub fn placements(&self) -> Vec<[f32; 7]> {
-        let placement = |&ColliderState { position: at, orientation: turn, .. }: &ColliderState| {
-            [at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w].map(|value| value as f32)
-        };
-        self.state.colliders.iter().map(placement).collect()
-    }
-
     pub fn picture(&self) -> io::Result<&Picture> {
         self.picture.ok_or_else(|| io::Error::other("the frame was not drawn"))
     }
@@ -57,11 +53,24 @@ pub enum Format {
     Png,
     Gif,
     Csv,
+    Frames,
 }
 
 crate::scene::named!(Format, "extension", {
-    Npy = "npy", Npz = "npz", Obj = "obj", Pc2 = "pc2", Glb = "glb", Usda = "usda", Png = "png", Gif = "gif", Csv = "csv"
+    Npy = "npy", Npz = "npz", Obj = "obj", Pc2 = "pc2", Glb = "glb", Usda = "usda", Png = "png", Gif = "gif", Csv = "csv",
+    Frames = "frames"
 });
+
+impl Format {
+    fn is_still(self) -> bool {
+        matches!(self, Self::Obj | Self::Png)
+    }
+}
+
+pub fn is_animated(path: &Path) -> bool {
+    let format = path.extension().and_then(|extension| extension.to_str()?.parse().ok());
+    !format.is_some_and(Format::is_still) || Numbering::find(path).is_some()
+}
 
 pub struct Output {
     pub path: PathBuf,
@@ -85,25 +94,27 @@ impl Output {
             )));
         }
         let numbering = Numbering::find(path);
-        let is_still = matches!(format, Format::Obj | Format::Png);
-        if numbering.is_some() && !is_still {
+        if numbering.is_some() && !format.is_still() {
             return Err(refuse(format!("a .{format} file holds all frames; remove the #### from its name")));
         }
-        let file = StagedFile::create(numbering.as_ref().map_or(path.to_owned(), |numbering| numbering.path(0)))?;
-        let is_animated = !is_still || numbering.is_some();
+        StagedFile::create(numbering.as_ref().map_or(path.to_owned(), |numbering| numbering.path(0)))?;
+        let is_animated = is_animated(path);
         let stills = |encode| Stills { path: path.to_owned(), numbering, encode, written: Vec::new() };
-        let scratch = || StagedFile::create(path);
-        let writer: Box<dyn Writer> = match format {
-            Format::Npy => Box::new(numpy::Npy::new(file)),
-            Format::Npz => Box::new(numpy::Npz::new(file, [scratch()?, scratch()?])),
-            Format::Pc2 => Box::new(pc2::Pc2::new(file)),
-            Format::Glb => Box::new(glb::Glb::new(file, [scratch()?, scratch()?])),
-            Format::Usda => Box::new(usda::Usda::new(file, scratch()?)),
-            Format::Gif => Box::new(gif::Gif::new(file)),
-            Format::Csv => Box::new(csv::Csv::new(file)),
-            Format::Obj => Box::new(stills(obj::write)),
-            Format::Png => Box::new(stills(png::write)),
+        let open = || -> io::Result<Box<dyn Writer>> {
+            Ok(match format {
+                Format::Npy => Box::new(numpy::Npy::open(path)?),
+                Format::Npz => Box::new(numpy::Npz::open(path)?),
+                Format::Pc2 => Box::new(pc2::Pc2::new(GrowingFile::open(path, &[])?)),
+                Format::Glb => Box::new(glb::Glb::open(path)?),
+                Format::Usda => Box::new(usda::Usda::open(path)?),
+                Format::Gif => Box::new(gif::Gif::open(path)?),
+                Format::Csv => Box::new(csv::Csv(GrowingFile::open(path, &[])?)),
+                Format::Frames => Box::new(frames::FramesWriter::open(path, model)?),
+                Format::Obj => Box::new(stills(obj::write)),
+                Format::Png => Box::new(stills(png::write)),
+            })
         };
+        let writer = open().map_err(|cause| refuse(format!("cannot write it: {cause}")))?;
         Ok(Self { path: path.to_owned(), format, is_animated, writer })
     }
 
@@ -150,7 +161,9 @@ impl Writer for Stills {
         let numbered = self.numbering.as_ref().map(|numbering| numbering.path(frame.state.frame));
         let mut file = StagedFile::open(numbered.as_ref().unwrap_or(&self.path))?;
         (self.encode)(&mut file, frame)?;
-        self.written.push(file.close()?);
+        let mut written = file.close()?;
+        written.show()?;
+        self.written.push(written);
         Ok(())
     }
 

@@ -1,12 +1,12 @@
 //! Feeds states to the outputs on a thread of its own, so that writing overlaps stepping.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
-use super::output::{Format, Frame, Output};
-use super::staging::Written;
-use crate::render::Photographer;
+use super::desk::{Desk, Outlet};
+use super::output::{Format, Output};
+use crate::render::{Photographer, View};
 use crate::scene::Camera;
 use crate::{Error, Gpu, Model, Result, State};
 
@@ -22,13 +22,18 @@ pub struct RecordOptions {
     pub gpu: Option<Gpu>,
     /// Width and height in pixels. The default is 1280×960 for PNG and 640×480 for GIF.
     pub picture_size: Option<[u32; 2]>,
+    /// The point of view. The default is the scene's own, or else one that takes in the cloth.
+    pub camera: Option<Camera>,
+    /// What pictures show of the cloth.
+    pub view: View,
     /// How many states will come, with the last. A file that cannot hold them is then refused at once.
     pub states: Option<u64>,
 }
 
 /// Writes the states of a run to files, whose extensions pick the formats.
 ///
-/// No file is made or replaced before [`finish`](Self::finish).
+/// Only [`finish`](Self::finish) replaces an earlier file; until then such a one is written as `NAME.partial.EXTENSION`.
+/// A recorder that is [stopped](Self::stop) or dropped completes its files with the states that it has.
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
@@ -45,19 +50,32 @@ pub struct RecordOptions {
 /// ```
 pub struct Recorder {
     model: Model,
-    is_animated: bool,
-    /// Carries each state with whether it is the last. Both are gone once the thread has ended.
-    sender: Option<SyncSender<(State, bool)>>,
-    thread: Option<JoinHandle<Result<Vec<Written>>>>,
+    /// Of the last state, in s.
+    time: Option<f64>,
+    /// Both are gone once the thread has ended.
+    sender: Option<SyncSender<Request>>,
+    thread: Option<JoinHandle<Ending>>,
+    /// Where the frames are, if it has ended early.
+    kept: Vec<PathBuf>,
+}
+
+type Ending = (Vec<PathBuf>, Result<()>);
+
+enum Request {
+    Record(State),
+    /// Is answered once all that came before is written.
+    Answer(SyncSender<()>),
+    Finish,
 }
 
 impl Recorder {
     /// Checks that every path can be written, and that there is a GPU if one is drawn.
     pub fn create(model: &Model, paths: &[impl AsRef<Path>], options: RecordOptions) -> Result<Self> {
-        let outputs = paths.iter().map(|path| Output::create(path.as_ref(), model)).collect::<Result<Vec<_>>>()?;
-        let is_animated = outputs.iter().any(|output| output.is_animated);
-        let RecordOptions { mut gpu, picture_size, states } = options;
-        let mut equipped = Vec::new();
+        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        let distinct = (0..paths.len()).filter(|&index| !paths[..index].contains(&paths[index]));
+        let outputs = distinct.map(|index| Output::create(paths[index], model)).collect::<Result<Vec<_>>>()?;
+        let RecordOptions { mut gpu, picture_size, camera, view, states } = options;
+        let mut outlets = Vec::new();
         for output in outputs {
             let fits = output.writer.check_length(model, states.unwrap_or(1));
             fits.map_err(|cause| Error::invalid(output.path.display().to_string(), cause.to_string()))?;
@@ -67,50 +85,80 @@ impl Recorder {
                 let opened = gpu.take().map_or_else(|| Gpu::open("").map_err(cannot_draw), Ok)?;
                 Photographer::new(gpu.insert(opened), model, size)
             });
-            equipped.push((photographer.transpose()?, output));
+            outlets.push(Outlet { photographer: photographer.transpose()?, output, has_any: false, has_latest: false });
         }
+        let desk = Desk { model: model.clone(), outlets, camera, view, latest: None, placements: Vec::new() };
         let (sender, receiver) = sync_channel(2);
-        let shared = model.clone();
-        let thread = std::thread::Builder::new().name("muslin-recorder".to_owned());
-        let thread = thread.spawn(move || write_all(&shared, equipped, &receiver));
+        let thread =
+            std::thread::Builder::new().name("muslin-recorder".to_owned()).spawn(move || serve(desk, &receiver));
         let thread =
             thread.map_err(|cause| Error::invalid("", format!("cannot start a thread to write on: {cause}")))?;
-        Ok(Self { model: model.clone(), is_animated, sender: Some(sender), thread: Some(thread) })
+        Ok(Self { model: model.clone(), time: None, sender: Some(sender), thread: Some(thread), kept: Vec::new() })
     }
 
-    /// Whether any output takes more than the last state. If not, there is no need to read others.
-    pub fn is_animated(&self) -> bool {
-        self.is_animated
+    /// Whether a file of this name takes more than the last state. If none does, there is no need to read others.
+    pub fn is_animated(path: impl AsRef<Path>) -> bool {
+        super::output::is_animated(path.as_ref())
     }
 
-    /// Adds a state that is not the last. It waits only if the writing has fallen behind.
+    /// Adds a state of the same cloths, unless it is of the same time as the last. It waits only if the writing has fallen behind.
     pub fn record(&mut self, state: State) -> Result<()> {
-        self.send(state, false)
-    }
-
-    /// Adds the last state and completes every file. Only then do the files take their names.
-    pub fn finish(mut self, last: State) -> Result<()> {
-        self.send(last, true)?;
-        self.join()?.into_iter().try_for_each(Written::commit)
-    }
-
-    fn send(&mut self, state: State, is_last: bool) -> Result<()> {
-        state.check_fits(&self.model)?;
-        match self.sender.as_ref().map(|sender| sender.send((state, is_last))) {
-            Some(Ok(())) => Ok(()),
-            _ => self.join().map(drop),
+        state.check()?;
+        if !state.model().same_layout(&self.model) {
+            return Err(Error::invalid("state", "its cloths are not those of this recorder; make a new one"));
+        }
+        match self.time {
+            Some(latest) if state.time < latest => {
+                let problem =
+                    format!("one at {} s follows one at {latest} s; make a new recorder after a reset", state.time);
+                Err(Error::invalid("state", problem))
+            }
+            Some(latest) if state.time == latest => Ok(()),
+            _ => {
+                self.time = Some(state.time);
+                self.send(Request::Record(state))
+            }
         }
     }
 
-    fn join(&mut self) -> Result<Vec<Written>> {
+    /// Waits until every state so far is written.
+    pub fn flush(&mut self) -> Result<()> {
+        let (sender, receiver) = sync_channel(1);
+        self.send(Request::Answer(sender))?;
+        receiver.recv().or_else(|_| self.join())
+    }
+
+    /// Adds the last state and completes every file, which then replaces any earlier one.
+    pub fn finish(mut self, last: State) -> Result<()> {
+        self.record(last)?;
+        self.send(Request::Finish)?;
+        self.join()
+    }
+
+    /// Ends early, or after an error: completes what files it can, and returns their paths.
+    pub fn stop(mut self) -> Vec<PathBuf> {
+        drop(self.join());
+        std::mem::take(&mut self.kept)
+    }
+
+    fn send(&mut self, request: Request) -> Result<()> {
+        match self.sender.as_ref().map(|sender| sender.send(request)) {
+            Some(Ok(())) => Ok(()),
+            _ => self.join(),
+        }
+    }
+
+    fn join(&mut self) -> Result<()> {
         self.sender = None;
         let thread =
             self.thread.take().ok_or_else(|| Error::invalid("recorder", "it has failed before; make a new one"))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let outcome;
+        (self.kept, outcome) = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        outcome
     }
 }
 
-/// Waits for the thread, so that its unfinished files are removed even if the process ends now.
+/// Waits for the thread, so that its files are complete even if the process ends now.
 impl Drop for Recorder {
     fn drop(&mut self) {
         self.sender = None;
@@ -118,28 +166,23 @@ impl Drop for Recorder {
     }
 }
 
-fn write_all(
-    model: &Model,
-    mut outputs: Vec<(Option<Photographer>, Output)>,
-    states: &Receiver<(State, bool)>,
-) -> Result<Vec<Written>> {
-    let fixed_camera = Camera::of(model);
-    for (state, is_last) in states {
-        for (photographer, output) in &mut outputs {
-            if output.writer.wants(&state, is_last) {
-                let camera = || if output.is_animated { fixed_camera } else { Camera::of_state(model, &state) };
-                let picture =
-                    photographer.as_mut().map(|photographer| photographer.take(&state, camera())).transpose()?;
-                let frame = Frame { model, state: &state, picture: picture.as_ref() };
-                output.writer.write(&frame).map_err(|source| Error::Write { path: output.path.clone(), source })?;
+impl std::fmt::Debug for Recorder {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Recorder").field("time", &self.time).finish_non_exhaustive()
+    }
+}
+
+fn serve(mut desk: Desk, requests: &Receiver<Request>) -> Ending {
+    for request in requests {
+        match request {
+            Request::Record(state) => {
+                if let Err(error) = desk.take(state) {
+                    return (desk.close(false).0, Err(error));
+                }
             }
-        }
-        if is_last {
-            let finish =
-                |(_, Output { path, writer, .. })| writer.finish(model).map_err(|source| Error::Write { path, source });
-            let written: Vec<_> = outputs.into_iter().map(finish).collect::<Result<_>>()?;
-            return Ok(written.into_iter().flatten().collect());
+            Request::Answer(sender) => drop(sender.send(())),
+            Request::Finish => return desk.close(true),
         }
     }
-    Ok(Vec::new())
+    desk.close(false)
 }

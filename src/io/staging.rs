@@ -1,4 +1,6 @@
 //! Files that are written beside their destination and then replace it in one step.
+//!
+//! Only a complete result replaces an earlier one. Until then it is `NAME.partial.EXTENSION`, unless its own name is free.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
@@ -8,17 +10,21 @@ use tempfile::TempPath;
 
 use crate::{Error, Result};
 
+const BUFFER_BYTES: usize = 1 << 16;
+
 /// A file that takes its name only when it is committed. Dropped before, it leaves no trace.
 #[derive(Debug)]
 pub struct StagedFile {
-    writer: BufWriter<File>,
-    written: Written,
+    pub(super) writer: BufWriter<File>,
+    pub(super) written: Written,
 }
 
-/// A staged file that is complete and closed.
+/// Where a staged file is, and where it belongs.
 #[derive(Debug)]
-pub(super) struct Written {
-    temporary: TempPath,
+pub(crate) struct Written {
+    /// Until it is shown.
+    temporary: Option<TempPath>,
+    place: PathBuf,
     destination: PathBuf,
 }
 
@@ -35,7 +41,7 @@ impl StagedFile {
         })
     }
 
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
         // Replaces what a link points to, and not the link.
         let destination = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
         let existing = match destination.metadata() {
@@ -45,16 +51,15 @@ impl StagedFile {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             Err(cause) => return Err(cause),
         };
-        let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty());
         // Opened by hand, since a plain temporary file is readable by its owner alone.
         let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
-        let mut builder = tempfile::Builder::new();
         let (file, temporary) =
-            builder.prefix(".muslin-").make_in(folder.unwrap_or(Path::new(".")), create)?.into_parts();
+            tempfile::Builder::new().prefix(".muslin-").make_in(folder_of(&destination), create)?.into_parts();
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }
-        Ok(Self { writer: BufWriter::with_capacity(1 << 16, file), written: Written { temporary, destination } })
+        let written = Written { place: temporary.to_path_buf(), temporary: Some(temporary), destination };
+        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), written })
     }
 
     /// Gives the file its name, replacing any file that had it.
@@ -68,18 +73,44 @@ impl StagedFile {
         self.writer.into_inner()?.sync_all()?;
         Ok(self.written)
     }
+}
 
-    /// What has been written so far, from its start.
-    pub(super) fn reread(&mut self) -> io::Result<&File> {
-        self.rewind()?;
-        Ok(self.writer.get_ref())
-    }
+/// Writes all of a file in one go.
+pub(crate) fn write_whole(path: &Path, parts: &[&[u8]]) -> Result<()> {
+    let failed = |source| Error::Write { path: path.to_owned(), source };
+    let mut file = StagedFile::open(path).map_err(failed)?;
+    parts.iter().try_for_each(|part| file.write_all(part)).map_err(failed)?;
+    file.commit()
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 impl Written {
-    pub fn commit(self) -> Result<()> {
-        let Self { temporary, destination: path } = self;
-        temporary.persist(&path).map_err(|failure| Error::Write { path, source: failure.error })
+    /// Gives it a name under which it outlives the process, and returns that.
+    pub fn show(&mut self) -> io::Result<&Path> {
+        if self.temporary.is_some() {
+            let mut extension = std::ffi::OsString::from("partial.");
+            extension.push(self.destination.extension().unwrap_or_default());
+            self.rename(self.destination.exists().then(|| self.destination.with_extension(extension)))?;
+        }
+        Ok(&self.place)
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.rename(None).map_err(|source| Error::Write { path: self.destination, source })
+    }
+
+    /// To its destination, unless another `name` is given.
+    pub(super) fn rename(&mut self, name: Option<PathBuf>) -> io::Result<()> {
+        let name = name.unwrap_or_else(|| self.destination.clone());
+        if name != self.place {
+            std::fs::rename(&self.place, &name)?;
+        }
+        self.temporary.take().iter_mut().for_each(|temporary| temporary.disable_cleanup(true));
+        self.place = name;
+        Ok(())
     }
 }
 
@@ -97,4 +128,15 @@ impl Seek for StagedFile {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.writer.seek(position)
     }
+}
+
+/// A file without a name, beside `path`. The system removes it however the process ends.
+pub(super) fn scratch(path: &Path) -> io::Result<BufWriter<File>> {
+    Ok(BufWriter::with_capacity(BUFFER_BYTES, tempfile::tempfile_in(folder_of(path))?))
+}
+
+/// What has been written to a scratch file, from its start.
+pub(super) fn reread(scratch: &mut BufWriter<File>) -> io::Result<&File> {
+    scratch.rewind()?;
+    Ok(scratch.get_ref())
 }

@@ -1,15 +1,16 @@
 //! USD as text: a mesh for each cloth, with time samples of its points, normals and extent, and a shape for each collider that moves.
 
 use std::fmt::Display;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use glam::{DVec3, Vec3};
 
-use super::clock::Clock;
 use super::names;
 use super::output::{Frame, Writer};
-use super::staging::{StagedFile, Written};
+use super::staging::{StagedFile, Written, reread, scratch};
 use super::surface::{Shading, Surface, bounds};
 use crate::Model;
 use crate::scene::Shape;
@@ -21,34 +22,31 @@ const TIME_CODE_STEPS: f64 = 1e6;
 
 /// The samples of one attribute must stand together, so the frames gather in a scratch file first.
 pub struct Usda {
-    file: StagedFile,
-    scratch: StagedFile,
-    clock: Clock,
+    path: PathBuf,
+    scratch: BufWriter<File>,
     frames: u64,
 }
 
 impl Usda {
-    pub fn new(file: StagedFile, scratch: StagedFile) -> Self {
-        Self { file, scratch, clock: Clock::default(), frames: 0 }
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self { path: path.to_owned(), scratch: scratch(path)?, frames: 0 })
     }
 }
 
 impl Writer for Usda {
-    fn write(&mut self, frame @ Frame { model, state, .. }: &Frame) -> io::Result<()> {
-        if !self.clock.advance(state.time)? {
-            return Ok(());
-        }
+    fn write(&mut self, Frame { model, state, placements, .. }: &Frame) -> io::Result<()> {
         let time_code = (state.time * model.scene().solver.fps * TIME_CODE_STEPS).round() / TIME_CODE_STEPS;
         self.frames += 1;
         self.scratch.write_all(&time_code.to_ne_bytes())?;
         self.scratch.write_all(bytemuck::cast_slice(&state.positions))?;
-        self.scratch.write_all(bytemuck::cast_slice(&frame.placements()))
+        self.scratch.write_all(bytemuck::cast_slice(placements))
     }
 
     fn finish(self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
-        let Self { mut file, mut scratch, frames, .. } = *self;
+        let Self { path, mut scratch, frames } = *self;
+        let mut file = StagedFile::open(&path)?;
         let mut samples = Samples {
-            source: scratch.reread()?,
+            source: reread(&mut scratch)?,
             frames,
             particles: model.particles(),
             colliders: model.scene().colliders.len(),

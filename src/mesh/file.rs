@@ -30,6 +30,10 @@ pub(super) fn parse_rigged(
     Ok((mesh, gltf::parse_rig(bytes, folder(path), object, animation)?))
 }
 
+pub fn has_known_extension(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "obj" | "ply" | "stl" | "gltf" | "glb")
+}
+
 fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }

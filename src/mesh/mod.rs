@@ -18,7 +18,7 @@ mod text;
 use glam::{DVec2, DVec3, Vec2};
 
 pub use figure::figure;
-pub use file::{read, read_rigged};
+pub use file::{has_known_extension, read, read_rigged};
 pub use repair::{Repaired, repair};
 pub use rig::{Influence, Rig, hermite};
 pub use shells::closed_parts;

@@ -10,15 +10,7 @@ const MAX_EXCERPT_LETTERS: usize = 80;
 
 /// UTF-8 or, given a byte-order mark, UTF-16. Other encodings differ only in names and comments.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-        Cow::Owned(String::from_utf16_lossy(&units))
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed),
-    };
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if let Some(offset) = text.find('\0') {
         let line = lines(&text[..=offset]).count();
         return Err(format!("line {line}: a zero byte is not text; export the file again, or save it as UTF-8"));

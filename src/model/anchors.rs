@@ -12,7 +12,7 @@ const RELEASE_TOLERANCE: f64 = 1e-9;
 /// One pin of the scene.
 #[derive(Clone, Debug)]
 pub struct Anchor {
-    vertices: Vec<u32>,
+    pub vertices: Vec<u32>,
     carrier: Option<Carrier>,
     /// In s.
     release: f64,

@@ -8,6 +8,9 @@ use crate::scene::{Collider, Scene, Shape, orientation};
 /// More pairs that do not collide are only counted.
 const MAX_NAMED_PAIRS: usize = 6;
 
+/// Between bodies whose masses differ more, contacts that are taken in turn do not converge.
+const MAX_MASS_RATIO: f64 = 20.0;
+
 #[derive(Clone, Copy, Debug)]
 pub struct BodyModel {
     /// Its index among the colliders.
@@ -72,6 +75,18 @@ pub(super) fn warnings(scene: &Scene, bodies: &[BodyModel], cloths: &[ClothModel
                 cloth.coarseness()
             ));
         }
+    }
+    let shape = |body: &BodyModel| scene.colliders[body.collider].shape;
+    let meeting =
+        bodies.iter().flat_map(|a| bodies.iter().map(move |b| (a, b))).filter(|(a, b)| collide(shape(a), shape(b)));
+    let worst = meeting.max_by(|(a, b), (c, d)| (a.mass / b.mass).total_cmp(&(c.mass / d.mass)));
+    if let Some((heavy, light)) = worst.filter(|(heavy, light)| heavy.mass > MAX_MASS_RATIO * light.mass) {
+        let ([heavy_name, light_name], ratio) =
+            ([heavy, light].map(|body| name(body.collider)), heavy.mass / light.mass);
+        warnings.push(format!(
+            "{heavy_name} has {ratio:.0} times the mass of {light_name}; if it presses that on a floor or on cloth, \
+             it will sink in, bounce or squeeze it through. Keep bodies that pile up within {MAX_MASS_RATIO} times"
+        ));
     }
     if !pairs.is_empty() {
         let named: Vec<_> = pairs.iter().take(MAX_NAMED_PAIRS).map(|pair| pair.map(name).join(" and ")).collect();

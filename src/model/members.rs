@@ -169,7 +169,7 @@ impl ClothModel {
     }
 
     /// In its own axes, in m.
-    fn rest_position(&self, vertex: u32) -> DVec3 {
+    pub(crate) fn rest_position(&self, vertex: u32) -> DVec3 {
         match &self.mesh {
             Some(mesh) => mesh.positions[self.local(vertex)] - mesh.bounds[0],
             None => (self.uv(vertex) * glam::DVec2::from(self.size)).extend(0.0),

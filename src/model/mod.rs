@@ -24,7 +24,7 @@ mod wind;
 
 use std::sync::Arc;
 
-use glam::{DVec3, Vec2};
+use glam::{DAffine3, DVec3, Vec2};
 
 pub(crate) use anchors::{Attachments, Carrier};
 pub(crate) use body::collide;
@@ -205,6 +205,26 @@ impl Model {
     /// Whether the vertex, which must exist, is pinned and attached to nothing.
     pub(crate) fn has_fixed_pin(&self, vertex: u32) -> bool {
         self.is_pinned(vertex) && self.attachments().tethers.binary_search_by_key(&vertex, |tether| tether.0).is_err()
+    }
+
+    /// From the joints of each collider, as files hold them. `None` if they are not of this model's skins.
+    pub(crate) fn poses_of(&self, joints: Vec<Option<Vec<DAffine3>>>) -> Option<Vec<Option<Arc<Pose>>>> {
+        let pose = |(index, joints): (usize, Option<Vec<DAffine3>>)| {
+            let Some(joints) = joints else { return Some(None) };
+            let skin = self.skin(index).filter(|skin| skin.joint_names().count() == joints.len())?;
+            Some(Some(skin.pose_in_metres(joints)))
+        };
+        (joints.len() == self.solids().len()).then(|| joints.into_iter().enumerate().map(pose).collect())?
+    }
+
+    /// The vertices of each pin of the scene, over all cloths.
+    pub(crate) fn pin_selections(&self) -> impl Iterator<Item = &[u32]> {
+        self.0.anchors.iter().map(|anchor| &anchor.vertices[..])
+    }
+
+    /// Those that have `self_collision` on.
+    pub(crate) fn colliding_cloths(&self) -> impl Iterator<Item = &ClothModel> + Clone {
+        self.cloths().iter().filter(|cloth| cloth.self_collision)
     }
 
     pub(crate) fn attachments(&self) -> &Attachments {

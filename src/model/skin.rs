@@ -104,7 +104,11 @@ impl Skin {
     /// `joints` are in the mesh's own units and axes.
     pub fn pose(&self, joints: &[DAffine3]) -> Arc<Pose> {
         let back = self.conversion.inverse();
-        let joints: Vec<_> = joints.iter().map(|&joint| self.conversion * joint * back).collect();
+        self.pose_in_metres(joints.iter().map(|&joint| self.conversion * joint * back).collect())
+    }
+
+    /// Of the [`joints`](Pose::joints) of another, one for each joint.
+    pub fn pose_in_metres(&self, joints: Vec<DAffine3>) -> Arc<Pose> {
         let corners = self.box_corners().map(|(joint, corner)| joints[joint].transform_point3(corner).abs());
         Arc::new(Pose { reach: corners.fold(DVec3::ZERO, DVec3::max), joints, tree: OnceLock::new() })
     }

@@ -13,14 +13,14 @@ use crate::state::ColliderState;
 #[derive(Default)]
 pub struct Bumps {
     /// In the order of the bodies: of this substep, and of the last.
-    found: Vec<Found>,
+    pub found: Vec<Found>,
     last: Vec<Found>,
     /// The fixtures, then the bodies.
     parties: Vec<Party>,
 }
 
-#[derive(Clone, Copy)]
-struct Found {
+#[derive(Clone, Copy, serde::Deserialize, serde::Serialize)]
+pub struct Found {
     body: usize,
     /// The other's place among the parties, and the corner of the body.
     key: (usize, u32),

@@ -15,7 +15,7 @@ pub struct Grips {
     /// In the order of the vertices.
     near: Vec<Near>,
     /// For each tie, in its body's axes.
-    anchors: Vec<DVec3>,
+    pub anchors: Vec<DVec3>,
     /// Of the body at hand.
     grips: Vec<Grip>,
     /// Of the cloth at hand.
@@ -46,7 +46,7 @@ impl Grips {
     /// For the next few substeps.
     pub fn list(&mut self, engine: &mut dyn HostEngine, span: &Span, bodies: &[ColliderState]) {
         let (model, ties) = (span.model, &span.model.attachments().ties);
-        if span.regrips_at(span.substeps.start) {
+        if span.reanchors_at(span.substeps.start) {
             let anchor = |&(vertex, body): &(u32, usize)| {
                 bodies[body].orientation.inverse() * (engine.particle(model, vertex)[0] - bodies[body].position)
             };

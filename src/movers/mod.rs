@@ -6,6 +6,9 @@ mod bumps;
 mod grips;
 mod pins;
 
+use glam::DVec3;
+
+use crate::Model;
 use crate::engine::{BodyEdit, HostEngine, Progress, Span};
 use crate::physics::body::{Rigid, tumbled};
 use crate::state::ColliderState;
@@ -20,7 +23,20 @@ pub struct Movers {
     bumps: bumps::Bumps,
 }
 
+/// For checkpoints: the anchors of the tethers and of the ties, and the last bumps.
+pub type Memory = (Vec<DVec3>, Vec<DVec3>, Vec<bumps::Found>);
+
 impl Movers {
+    pub fn memory(&self) -> Memory {
+        (self.pins.anchors.clone(), self.grips.anchors.clone(), self.bumps.found.clone())
+    }
+
+    pub fn remember(&mut self, model: &Model, memory: Memory) {
+        (self.pins.anchors, self.grips.anchors, self.bumps.found) = memory;
+        // They are fewer only if they are about to be measured anew.
+        self.grips.anchors.resize(model.attachments().ties.len(), DVec3::ZERO);
+    }
+
     pub fn edit(&mut self, edits: &[BodyEdit]) {
         self.bodies = BodyEdit::apply(edits, &self.bodies);
         self.bumps = bumps::Bumps::default();

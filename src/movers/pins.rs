@@ -8,7 +8,7 @@ use crate::physics::load::Load;
 #[derive(Default)]
 pub struct Pins {
     /// For each tether, in its carrier's axes.
-    anchors: Vec<DVec3>,
+    pub anchors: Vec<DVec3>,
     /// For each carrier.
     placements: Vec<DAffine3>,
 }
@@ -18,7 +18,7 @@ impl Pins {
     pub fn steer(&mut self, engine: &mut dyn HostEngine, span: &Span) {
         let (model, substep) = (span.model, span.substeps.start);
         let (attachments, seconds) = (model.attachments(), model.substep_seconds());
-        if span.regrips_at(substep) {
+        if span.reanchors_at(substep) {
             let anchor = |&(vertex, carrier): &(u32, usize)| {
                 span.carrier_inverse(attachments.carriers[carrier], substep)
                     .transform_point3(engine.particle(model, vertex)[0])

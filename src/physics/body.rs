@@ -12,7 +12,7 @@ pub const MAX_TURNS: u32 = 32;
 pub const MAX_LIFT_SPEED: f64 = 2.0;
 
 /// What impulses act on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Deserialize, serde::Serialize)]
 pub struct Rigid {
     pub velocity: DVec3,
     pub angular_velocity: DVec3,

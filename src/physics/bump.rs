@@ -19,7 +19,7 @@ pub const BUMP_TOLERANCE: f64 = 1e-6;
 pub const BUMP_SLOP_SHARE: f64 = 1e-4;
 pub const OPENING_SHARE: f64 = 0.2;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Deserialize, serde::Serialize)]
 pub struct Bump {
     /// Out of the second of the pair.
     pub normal: DVec3,

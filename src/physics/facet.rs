@@ -107,7 +107,7 @@ fn own_plane<R: Real>(&[a, b, c]: &[Vector<R>; 3], point: Vector<R>) -> Surface<
 }
 
 #[inline(always)]
-fn facet_surface<R: Real>(facet: &[Vector<R>; 3], point: Vector<R>) -> Surface<R> {
+pub fn facet_surface<R: Real>(facet: &[Vector<R>; 3], point: Vector<R>) -> Surface<R> {
     let (zero, one) = (point.x.constant(0.0), point.x.constant(1.0));
     let Surface { distance: above, normal: face } = own_plane(facet, point);
     let mut away = point - facet[0];

@@ -24,7 +24,7 @@ pub const TETHER_SHARE: f64 = 0.501;
 pub const MAX_SWEEP: f64 = 256.0;
 pub const MAX_NEIGHBOURS: u32 = 1024;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Deserialize, serde::Serialize)]
 pub struct Lease {
     pub margin: f64,
     /// In rounds: how far the search looked ahead, and how long ago that was.

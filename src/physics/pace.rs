@@ -20,7 +20,7 @@ pub struct Pace {
     /// From the start of that step to the end of the substep.
     pub remaining: f64,
     /// What the last error called for.
-    wanted: f64,
+    pub wanted: f64,
     attempts_left: u32,
 }
 

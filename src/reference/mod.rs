@@ -8,13 +8,14 @@ mod sheet;
 use glam::{DVec3, Vec3};
 
 use crate::Effort;
+use crate::checkpoint::Particles;
 use crate::engine::{Edits, HostEngine, Progress, Span};
 use crate::limits::MAX_REFERENCE_PARTICLES;
-use crate::model::{Model, Spring};
+use crate::model::{ClothModel, Model, Spring};
 use crate::physics::Particle;
 use crate::physics::load::Load;
 use crate::physics::real::Vector;
-use crate::solver::{Solver, Task};
+use crate::solver::{Memory, Solver, Task};
 use sheet::{Sheet, merged_springs};
 
 pub(crate) struct Reference {
@@ -51,11 +52,11 @@ impl HostEngine for Reference {
         if edits.model_changed {
             self.springs = model.cloths().iter().map(merged_springs).collect();
         }
-        for cloth in model.cloths() {
+        for (index, cloth) in model.cloths().iter().enumerate() {
             for vertex in cloth.vertices() {
                 let particle = &mut self.particles[vertex as usize];
                 if let Some(field) = &edits.positions {
-                    particle.position = field.position(cloth, vertex).into();
+                    particle.position = field.position((index, cloth), vertex, DVec3::ZERO).into();
                 }
                 if let Some(field) = &edits.velocities {
                     particle.velocity = field.velocity(cloth, vertex).into();
@@ -104,6 +105,26 @@ impl HostEngine for Reference {
     fn read(&self, _: &Model) -> (Vec<Vec3>, Vec<Vec3>) {
         let narrowed = |particle: &Particle<f64>| (narrow(particle.position), narrow(particle.velocity));
         self.particles.iter().map(narrowed).unzip()
+    }
+
+    fn read_exactly(&self, model: &Model) -> (Vec<DVec3>, Particles) {
+        let particles = self.particles.iter().map(|particle| [particle.position.into(), particle.velocity.into()]);
+        (vec![DVec3::ZERO; model.cloths().len()], Particles::Double(particles.collect()))
+    }
+
+    fn memory(&self, model: &Model) -> Vec<Memory> {
+        let of_cloth = |(solver, cloth): (&Solver<f64>, &ClothModel)| {
+            let mut memory = Memory::default();
+            solver.recall((0..cloth.vertices().len()).map(|item| (item, 0)), &mut memory);
+            memory
+        };
+        self.solvers.iter().zip(model.cloths()).map(of_cloth).collect()
+    }
+
+    fn remember(&mut self, _: &Model, memories: &[Memory]) {
+        for (solver, memory) in self.solvers.iter_mut().zip(memories) {
+            solver.remember(0.0, (0..).map(|item| (item, 0)), memory.pace, &memory.histories);
+        }
     }
 
     fn gather(&self, model: &Model, cloth: usize, positions: &mut [DVec3], velocities: &mut [DVec3]) {

@@ -30,8 +30,8 @@ impl Camera {
     }
 
     /// The scene's own camera, or else one that takes in the cloth where it is in `state`.
-    pub fn of_state(model: &Model, state: &State) -> Self {
-        Self::framing(model, state.positions.iter().map(|position| position.as_dvec3()), &state.colliders)
+    pub fn of_state(state: &State) -> Self {
+        Self::framing(state.model(), state.positions.iter().map(|position| position.as_dvec3()), &state.colliders)
     }
 
     /// Without `points` of cloth, it takes in the colliders that have an end.
@@ -77,7 +77,7 @@ fn looking(eye: DVec3, along: DVec3) -> DMat4 {
     look_to_mat4(eye, along, if along.y.abs() < 0.999_999 { DVec3::Y } else { DVec3::NEG_Z })
 }
 
-shader_struct!(View {
+shader_struct!(Lens {
     clip_from_world: Mat4,
     sun_from_world: Mat4,
     sky_from_world: Mat4,
@@ -88,7 +88,7 @@ shader_struct!(View {
     to_sun: Vec3,
 });
 
-impl View {
+impl Lens {
     pub fn new(camera: &Camera, [width, height]: [u32; 2], encodes_srgb: bool) -> Self {
         let distance = camera.position.distance(camera.target).max(1e-6);
         let aspect = f64::from(width) / f64::from(height);
@@ -122,7 +122,7 @@ mod tests {
         let camera = Camera::new([1.0, 2.0, 3.0], [0.0, 0.5, 0.0]);
         for size in [[800, 600], [300, 900]] {
             let point = camera.position + 2.0 * camera.ray([100.0, 250.0], size);
-            let clip = View::new(&camera, size, false).clip_from_world.project_point3(point.as_vec3());
+            let clip = Lens::new(&camera, size, false).clip_from_world.project_point3(point.as_vec3());
             let pixel = glam::vec2(1.0 + clip.x, 1.0 - clip.y) / 2.0 * glam::UVec2::from(size).as_vec2();
             assert!(pixel.distance(glam::vec2(100.0, 250.0)) < 0.01, "{pixel}");
         }

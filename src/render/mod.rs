@@ -1,12 +1,18 @@
 //! Draws a simulation into any texture view, or into a picture.
 
 mod camera;
+mod contacts;
 mod instances;
+mod marks;
 mod photographer;
 mod pipelines;
 mod renderer;
+mod shot;
 mod solid;
 mod style;
+mod view;
 
 pub use photographer::{Photographer, Picture};
-pub use renderer::{Renderer, Shot};
+pub use renderer::Renderer;
+pub use shot::Shot;
+pub use view::View;

@@ -1,7 +1,7 @@
 //! Pictures of states, without a window.
 
 use super::renderer::attachment;
-use super::{Renderer, Shot};
+use super::{Renderer, Shot, View};
 use crate::gpu::download;
 use crate::limits::MAX_PICTURE_SIDE;
 use crate::scene::Camera;
@@ -20,10 +20,9 @@ pub struct Picture {
     pub rgba: Vec<u8>,
 }
 
-/// Draws states of one model into [`Picture`]s.
+/// Draws states of the same cloths into [`Picture`]s.
 pub struct Photographer {
     gpu: Gpu,
-    model: Model,
     mesh: MeshBuffers,
     renderer: Renderer,
     target: wgpu::TextureView,
@@ -42,7 +41,6 @@ impl Photographer {
         let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
         gpu.guarded(|| Self {
             gpu: gpu.clone(),
-            model: model.clone(),
             mesh,
             renderer,
             target: attachment(gpu, size, FORMAT, 1),
@@ -51,11 +49,15 @@ impl Photographer {
     }
 
     /// Draws `state`, and waits for the picture.
-    pub fn take(&mut self, state: &State, camera: Camera) -> Result<Picture> {
-        state.check_fits(&self.model)?;
+    pub fn take(&mut self, state: &State, camera: Camera, view: View) -> Result<Picture> {
+        state.check()?;
         let mut encoder = self.gpu.encoder();
         self.mesh.upload(&mut encoder, state)?;
-        self.renderer.draw(&mut encoder, &self.target, Shot::new(&self.model, &self.mesh, &state.colliders, camera))?;
+        self.renderer.draw(
+            &mut encoder,
+            &self.target,
+            Shot::new(state.model(), &self.mesh, &state.colliders, camera).showing(view, state),
+        )?;
         let texture = self.target.texture();
         let stride = row_bytes(texture.width());
         let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(stride), rows_per_image: None };

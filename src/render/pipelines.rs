@@ -1,6 +1,7 @@
 //! The render pipelines, and the layouts that they share.
 
 use super::instances::{ClothInstance, ColliderInstance};
+use super::marks::{LineEnd, TINT_LAYOUT};
 use super::solid::SolidVertex;
 use super::style::{BACKGROUND, to_linear};
 use crate::gpu::Vertex;
@@ -23,6 +24,9 @@ pub struct Pipelines {
     pub shadows: [Pair; 2],
     pub shaded: Pair,
     pub ground: wgpu::RenderPipeline,
+    pub tints: wgpu::RenderPipeline,
+    pub lines: wgpu::RenderPipeline,
+    pub dots: wgpu::RenderPipeline,
 }
 
 fn source() -> String {
@@ -36,6 +40,7 @@ fn source() -> String {
         include_str!("../../shaders/render/light.wgsl"),
         include_str!("../../shaders/render/cloth.wgsl"),
         include_str!("../../shaders/render/solid.wgsl"),
+        include_str!("../../shaders/render/marks.wgsl"),
     );
     let patterns: String = Pattern::ALL.iter().map(pattern).collect();
     color("BACKGROUND_SRGB", BACKGROUND) + &color("BACKGROUND_LINEAR", to_linear(BACKGROUND)) + &patterns + files
@@ -46,6 +51,9 @@ enum Geometry {
     Cloth,
     Solid,
     Ground,
+    Tints,
+    Lines,
+    Dots,
 }
 
 impl Pipelines {
@@ -80,6 +88,9 @@ impl Pipelines {
                 solid: builder.pipeline(Geometry::Solid, "solid_vertex", Some("solid_fragment")),
             },
             ground: builder.pipeline(Geometry::Ground, "ground_vertex", Some("ground_fragment")),
+            tints: builder.pipeline(Geometry::Tints, "tint_vertex", Some("tint_fragment")),
+            lines: builder.pipeline(Geometry::Lines, "line_vertex", Some("line_fragment")),
+            dots: builder.pipeline(Geometry::Dots, "dot_vertex", Some("dot_fragment")),
             view_layout,
             shadow_layout,
         }
@@ -107,12 +118,16 @@ struct Builder<'a> {
 impl Builder<'_> {
     /// Without a fragment shader, it draws into a shadow map.
     fn pipeline(&self, geometry: Geometry, vertex: &str, fragment: Option<&str>) -> wgpu::RenderPipeline {
-        use wgpu::PrimitiveTopology::{TriangleList, TriangleStrip};
+        use wgpu::PrimitiveTopology::{LineList, TriangleList, TriangleStrip};
+        let dots = [Some(wgpu::VertexBufferLayout { step_mode: wgpu::VertexStepMode::Instance, ..Vertex::LAYOUT })];
         let (buffers, topology, cull_mode): (&[_], _, _) = match geometry {
             Geometry::Cloth => (&[Some(Vertex::LAYOUT), Some(ClothInstance::LAYOUT)], TriangleList, None),
             Geometry::Solid => {
                 (&[Some(SolidVertex::LAYOUT), Some(ColliderInstance::LAYOUT)], TriangleList, Some(wgpu::Face::Back))
             }
+            Geometry::Tints => (&[Some(Vertex::LAYOUT), Some(TINT_LAYOUT)], TriangleList, None),
+            Geometry::Lines => (&[Some(LineEnd::LAYOUT)], LineList, None),
+            Geometry::Dots => (&dots, TriangleStrip, None),
             Geometry::Ground => (&[Some(ColliderInstance::LAYOUT)], TriangleStrip, Some(wgpu::Face::Back)),
         };
         let (groups, count, compare) = match fragment {
@@ -155,6 +170,6 @@ impl Builder<'_> {
 mod tests {
     #[test]
     fn the_shaders_translate_and_agree_with_rust_on_the_view() {
-        crate::gpu::assert_layout::<crate::render::camera::View>(&crate::gpu::translate(&super::source()));
+        crate::gpu::assert_layout::<crate::render::camera::Lens>(&crate::gpu::translate(&super::source()));
     }
 }

@@ -5,40 +5,20 @@ use std::sync::Arc;
 use encase::ShaderType;
 use wgpu::BufferUsages;
 
-use super::camera::View;
+use super::Shot;
+use super::camera::Lens;
 use super::instances::{ClothInstance, ColliderInstance};
-use super::pipelines::{DEPTH_FORMAT, Pair, Pipelines, SAMPLES};
+use super::marks::Marks;
+use super::pipelines::{DEPTH_FORMAT, Pipelines, SAMPLES};
 use super::solid::{SolidVertex, facets};
 use super::style::{BACKGROUND, to_linear};
 use crate::gpu::{BODY_BYTES, PLACEMENT_BYTES, Uploader, encode};
 use crate::limits::{MAX_CLOTHS, MAX_COLLIDERS};
 use crate::model::Solid;
-use crate::scene::Camera;
-use crate::{ColliderState, Error, Gpu, MeshBuffers, Model, Result};
+use crate::{Error, Gpu, MeshBuffers, Model, Result};
 
 /// The sides of the sun's and the sky's shadow maps. The sky's is coarse to make it soft.
 const SHADOW_SIDES: [u32; 2] = [1024, 96];
-
-/// What to draw, and from where.
-#[derive(Clone, Copy)]
-#[non_exhaustive]
-pub struct Shot<'a> {
-    /// Gives the colours and the colliders' shapes.
-    pub model: &'a Model,
-    /// The cloth, the poses of skins, and on the GPU the places of rigid bodies.
-    pub mesh: &'a MeshBuffers,
-    /// Where the colliders are.
-    pub colliders: &'a [ColliderState],
-    /// The point of view. Shadows are cast around its target.
-    pub camera: Camera,
-}
-
-impl<'a> Shot<'a> {
-    /// A shot of these.
-    pub fn new(model: &'a Model, mesh: &'a MeshBuffers, colliders: &'a [ColliderState], camera: Camera) -> Self {
-        Self { model, mesh, colliders, camera }
-    }
-}
 
 /// Draws cloth and colliders with shadows and anti-aliasing, as the viewer does.
 pub struct Renderer {
@@ -55,6 +35,8 @@ pub struct Renderer {
     meshes: Vec<(Arc<Solid>, wgpu::Buffer)>,
     cloths: wgpu::Buffer,
     colliders: wgpu::Buffer,
+    /// The tints and the lines of the last shot that had any.
+    marks: [Option<wgpu::Buffer>; 2],
     /// The size of the last target, and the multisampled colour and depth for it.
     attachments: Option<([u32; 2], [wgpu::TextureView; 2])>,
     uploader: Uploader,
@@ -68,7 +50,7 @@ impl Renderer {
         gpu.guarded(|| {
             let pipelines = Pipelines::new(device, format);
             let view =
-                gpu.buffer("muslin view", View::min_size().get(), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+                gpu.buffer("muslin view", Lens::min_size().get(), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
             let shadow_maps = SHADOW_SIDES.map(|side| attachment(gpu, [side; 2], DEPTH_FORMAT, 1));
             let comparison = device.create_sampler(&wgpu::SamplerDescriptor {
                 mag_filter: wgpu::FilterMode::Linear,
@@ -99,6 +81,7 @@ impl Renderer {
                 meshes: Vec::new(),
                 cloths: instances(MAX_CLOTHS, size_of::<ClothInstance>()),
                 colliders: instances(MAX_COLLIDERS, size_of::<ColliderInstance>()),
+                marks: [None, None],
                 attachments: None,
                 uploader: Uploader::new(gpu),
             }
@@ -107,7 +90,8 @@ impl Renderer {
 
     /// Records a picture of `shot` that fills `target`, a view of a whole texture without multisampling.
     pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, shot: Shot) -> Result<()> {
-        if !shot.mesh.fits(shot.model) {
+        shot.marked.iter().try_for_each(|(_, state)| state.check())?;
+        if !shot.mesh.fits(shot.model) || shot.marked.is_some_and(|(_, state)| !shot.mesh.fits(state.model())) {
             return Err(Error::invalid("mesh", "it was made for another model; make new buffers"));
         }
         if shot.colliders.len() != shot.model.scene().colliders.len() {
@@ -119,9 +103,10 @@ impl Renderer {
         let is_float = matches!(self.format, wgpu::TextureFormat::Rgba16Float | wgpu::TextureFormat::Rg11b10Ufloat);
         let encodes_srgb = !is_float && !self.format.is_srgb();
         let (colliders, solids) = ColliderInstance::all(shot.model, shot.colliders);
-        self.uploader.write(encoder, &self.view, &encode(&View::new(&shot.camera, size, encodes_srgb)));
+        self.uploader.write(encoder, &self.view, &encode(&Lens::new(&shot.camera, size, encodes_srgb)));
         self.uploader.write(encoder, &self.cloths, bytemuck::cast_slice(&ClothInstance::all(shot.model)));
         self.uploader.write(encoder, &self.colliders, bytemuck::cast_slice(&colliders));
+        let lines = self.upload_marks(encoder, shot)?;
         self.catch_up(encoder, shot);
         self.uploader.finish(encoder);
 
@@ -132,7 +117,8 @@ impl Renderer {
                 map,
                 wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Store },
             );
-            self.draw_shapes(&mut pass, pipelines, shot.mesh, solids);
+            self.draw_cloth(&mut pass, &pipelines.cloth, &self.cloths, shot.mesh);
+            self.draw_solids(&mut pass, &pipelines.solid, solids);
         }
 
         let [r, g, b] = if encodes_srgb { BACKGROUND } else { to_linear(BACKGROUND) }.map(f64::from);
@@ -144,7 +130,12 @@ impl Renderer {
         };
         let mut pass = begin(encoder, &[Some(color)], &depth, cleared(0.0));
         pass.set_bind_group(1, &self.shadow_group, &[]);
-        self.draw_shapes(&mut pass, &self.pipelines.shaded, shot.mesh, solids);
+        match self.marks[0].as_ref().filter(|_| shot.marked.is_some()) {
+            Some(tints) => self.draw_cloth(&mut pass, &self.pipelines.tints, tints, shot.mesh),
+            None => self.draw_cloth(&mut pass, &self.pipelines.shaded.cloth, &self.cloths, shot.mesh),
+        }
+        self.draw_solids(&mut pass, &self.pipelines.shaded.solid, solids);
+        self.draw_marks(&mut pass, shot, lines);
         pass.set_pipeline(&self.pipelines.ground);
         pass.set_vertex_buffer(0, self.colliders.slice(..));
         pass.draw(0..4, solids + self.meshes.len() as u32..colliders.len() as u32);
@@ -168,16 +159,54 @@ impl Renderer {
         }
     }
 
-    fn draw_shapes(&self, pass: &mut wgpu::RenderPass, pipelines: &Pair, mesh: &MeshBuffers, solids: u32) {
-        pass.set_bind_group(0, &self.view_group, &[]);
-        pass.set_pipeline(&pipelines.cloth);
+    /// Returns the number of lines.
+    fn upload_marks(&mut self, encoder: &mut wgpu::CommandEncoder, shot: Shot) -> Result<u32> {
+        let Some((view, state)) = shot.marked else { return Ok(0) };
+        let Marks { tints, lines } = Marks::new(view, state);
+        for (buffer, bytes) in self.marks.iter_mut().zip([bytemuck::cast_slice(&tints), bytemuck::cast_slice(&lines)]) {
+            let bytes: &[u8] = bytes;
+            if buffer.as_ref().map_or(0, wgpu::Buffer::size) < bytes.len() as u64 {
+                let usage = BufferUsages::VERTEX | BufferUsages::COPY_DST;
+                *buffer = Some(self.gpu.guarded(|| self.gpu.buffer("muslin marks", bytes.len() as u64, usage))?);
+            }
+            buffer.iter().for_each(|buffer| self.uploader.write(encoder, buffer, bytes));
+        }
+        Ok(lines.len() as u32)
+    }
+
+    fn draw_marks(&self, pass: &mut wgpu::RenderPass, Shot { model, mesh, shows_pins, .. }: Shot, lines: u32) {
+        if let Some(buffer) = &self.marks[1] {
+            pass.set_pipeline(&self.pipelines.lines);
+            pass.set_vertex_buffer(0, buffer.slice(..));
+            pass.draw(0..2 * lines, 0..1);
+        }
+        pass.set_pipeline(&self.pipelines.dots);
         pass.set_vertex_buffer(0, mesh.vertices().slice(..));
-        pass.set_vertex_buffer(1, self.cloths.slice(..));
+        let runs = model.cloths().iter().flat_map(|cloth| cloth.pins().chunk_by(|&a, &b| a + 1 == b));
+        let ties = model.attachments().ties.iter().map(|(vertex, _)| std::slice::from_ref(vertex));
+        runs.chain(ties).filter(|_| shows_pins).for_each(|run| pass.draw(0..4, run[0]..run[0] + run.len() as u32));
+    }
+
+    /// `colors` are of each cloth or of each vertex, as the pipeline takes them.
+    fn draw_cloth(
+        &self,
+        pass: &mut wgpu::RenderPass,
+        pipeline: &wgpu::RenderPipeline,
+        colors: &wgpu::Buffer,
+        mesh: &MeshBuffers,
+    ) {
+        pass.set_bind_group(0, &self.view_group, &[]);
+        pass.set_pipeline(pipeline);
+        pass.set_vertex_buffer(0, mesh.vertices().slice(..));
+        pass.set_vertex_buffer(1, colors.slice(..));
         pass.set_index_buffer(mesh.indices().slice(..), wgpu::IndexFormat::Uint32);
         for (cloth, indices) in (0..).zip(mesh.index_ranges()) {
             pass.draw_indexed(indices.clone(), 0, cloth..cloth + 1);
         }
-        pass.set_pipeline(&pipelines.solid);
+    }
+
+    fn draw_solids(&self, pass: &mut wgpu::RenderPass, pipeline: &wgpu::RenderPipeline, solids: u32) {
+        pass.set_pipeline(pipeline);
         pass.set_vertex_buffer(0, self.solid_vertices.slice(..));
         pass.set_vertex_buffer(1, self.colliders.slice(..));
         pass.set_index_buffer(self.solid_indices.slice(..), wgpu::IndexFormat::Uint32);

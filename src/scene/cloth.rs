@@ -3,10 +3,13 @@
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::write::is_default;
+
 use super::{Material, Mesh, Pin};
 
 /// One piece of cloth.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a [[cloth]] table")]
 #[non_exhaustive]
 pub struct Cloth {
@@ -17,31 +20,34 @@ pub struct Cloth {
     /// The rest shape, in place of a grid.
     pub mesh: Option<Mesh>,
     /// Of the grid's centre or the mesh's origin, in m.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub position: DVec3,
     /// About the world's X, then Y, then Z axis, in degrees.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub rotation: DVec3,
     /// At time 0, in m/s.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub velocity: DVec3,
     /// Starts a grid in folds, like a drawn curtain. Its rest shape stays flat.
     pub pleats: Option<Pleats>,
     /// Cloths that have it on collide with themselves and with each other.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub self_collision: bool,
     /// What it is made of.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub material: Material,
     /// Textbook springs in place of the material's stretch, shear and bending.
     pub springs: Option<Springs>,
     /// The vertices that are held. Of two pins on one vertex, the later counts.
-    #[serde(default, rename = "pin")]
+    #[serde(default, rename = "pin", skip_serializing_if = "is_default")]
     pub pins: Vec<Pin>,
     /// For pictures: sRGB from 0 to 1. The default differs from cloth to cloth.
     pub color: Option<[f32; 3]>,
     /// For pictures.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub pattern: Pattern,
 }
 
@@ -106,7 +112,8 @@ impl Cloth {
 }
 
 /// A rectangle in the cloth's XZ plane. Vertex `j * particles[0] + i` has `i` along X, the warp.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "a table such as { particles = [64, 64], size = [1.0, 1.0] }")]
 #[non_exhaustive]
@@ -118,7 +125,8 @@ pub struct Grid {
 }
 
 /// Even folds that run along a grid's weft and gather its warp, without stretching it.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table such as { count = 8, width = 1.2 }")]
 #[non_exhaustive]
 pub struct Pleats {
@@ -138,7 +146,8 @@ impl Pleats {
 /// Hooke springs between particles of equal mass, in N/m each.
 ///
 /// Unlike a [`Material`], they give another cloth at another resolution.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "a table such as { structural = 100, shear = 10, bend = 2 }")]
 #[non_exhaustive]

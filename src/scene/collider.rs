@@ -1,13 +1,16 @@
-//! The `[[collider]]` table.
+//! A collider and its shapes.
 
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::collider_table::ColliderTable;
+
 use super::{Key, Mesh};
 
 /// A solid shape that cloth meets. Cloth pushes it back only if it has a [`mass`](Self::mass).
-#[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(try_from = "ColliderTable")]
+#[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(try_from = "ColliderTable", into = "ColliderTable")]
 #[non_exhaustive]
 pub struct Collider {
     /// Shown in reports. The default is `collider0`, `collider1` and so on.
@@ -190,92 +193,5 @@ impl Collider {
     pub fn following(mut self, keys: impl IntoIterator<Item = Key>) -> Self {
         self.keys = keys.into_iter().collect();
         self
-    }
-}
-
-#[derive(Clone, Copy)]
-enum ShapeName {
-    Sphere,
-    Plane,
-    Capsule,
-    Box,
-    Mesh,
-}
-
-super::named!(ShapeName, "shape", {
-    Sphere = "sphere",
-    Plane = "plane",
-    Capsule = "capsule",
-    Box = "box",
-    Mesh = "mesh",
-});
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a [[collider]] table")]
-struct ColliderTable {
-    name: Option<String>,
-    shape: ShapeName,
-    radius: Option<f64>,
-    length: Option<f64>,
-    size: Option<DVec3>,
-    mesh: Option<Mesh>,
-    #[serde(default)]
-    position: DVec3,
-    #[serde(default)]
-    rotation: DVec3,
-    #[serde(default)]
-    velocity: DVec3,
-    #[serde(default)]
-    angular_velocity: DVec3,
-    friction: Option<f64>,
-    restitution: Option<f64>,
-    #[serde(default)]
-    smooth: bool,
-    mass: Option<f64>,
-    #[serde(default)]
-    rolling_resistance: f64,
-    #[serde(default)]
-    key: Vec<Key>,
-    #[serde(default)]
-    r#loop: bool,
-    color: Option<[f32; 3]>,
-}
-
-impl TryFrom<ColliderTable> for Collider {
-    type Error = &'static str;
-
-    fn try_from(table: ColliderTable) -> Result<Self, Self::Error> {
-        let shape = match (table.shape, table.radius, table.length, table.size) {
-            (ShapeName::Sphere, Some(radius), None, None) => Shape::Sphere { radius },
-            (ShapeName::Plane, None, None, None) => Shape::Plane,
-            (ShapeName::Capsule, Some(radius), Some(length), None) => Shape::Capsule { radius, length },
-            (ShapeName::Box, None, None, Some(size)) => Shape::Box { size },
-            (ShapeName::Mesh, None, None, None) => Shape::Mesh,
-            (ShapeName::Mesh, ..) => {
-                Err("a mesh takes a `scale` in its own table, and no `radius`, `length` or `size`")?
-            }
-            (ShapeName::Sphere, ..) => Err("give a sphere a `radius`, and no `length` or `size`")?,
-            (ShapeName::Plane, ..) => Err("a plane is endless; remove `radius`, `length` and `size`")?,
-            (ShapeName::Capsule, ..) => Err("give a capsule a `radius` and a `length`, and no `size`")?,
-            (ShapeName::Box, ..) => Err("give a box a `size` [x, y, z], and no `radius` or `length`")?,
-        };
-        let defaults = Self::new(shape);
-        Ok(Self {
-            name: table.name,
-            shape,
-            mesh: table.mesh,
-            position: table.position,
-            rotation: table.rotation,
-            velocity: table.velocity,
-            angular_velocity: table.angular_velocity,
-            friction: table.friction.unwrap_or(defaults.friction),
-            restitution: table.restitution.unwrap_or(defaults.restitution),
-            smooth: table.smooth,
-            mass: table.mass,
-            rolling_resistance: table.rolling_resistance,
-            keys: table.key,
-            looping: table.r#loop,
-            color: table.color,
-        })
     }
 }

@@ -72,20 +72,30 @@ impl Default for Material {
 }
 
 /// The table form: whatever is left out comes from the preset.
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct MaterialTable {
+    /// Gives what is left out.
     #[serde(default)]
     preset: Fabric,
+    /// In kg/m².
     density: Option<f64>,
+    /// Force per width per strain, in N/m: one number or [warp, weft].
     stretch: Option<WarpAndWeft>,
+    /// Shear modulus times thickness, in N/m.
     shear: Option<f64>,
+    /// Rigidity per width, in N·m: one number or [warp, weft].
     bending: Option<WarpAndWeft>,
+    /// Each dashpot over its spring's stiffness, in s.
     damping: Option<f64>,
+    /// In m.
     thickness: Option<f64>,
+    /// Coulomb's coefficient, cloth on cloth.
     friction: Option<f64>,
 }
 
+#[derive(serde::Serialize)]
 struct WarpAndWeft([f64; 2]);
 
 impl<'de> Deserialize<'de> for WarpAndWeft {
@@ -130,3 +140,36 @@ impl<'de> Visitor<'de> for NameOrTable {
         })
     }
 }
+
+/// As a preset's name, or as a table of what differs from the preset that is most like it.
+impl serde::Serialize for Material {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let numbers = |Self { density, stretch, shear, bending, damping, thickness, friction }| {
+            [density, stretch[0], stretch[1], shear, bending[0], bending[1], damping, thickness, friction]
+        };
+        let differences =
+            |&fabric: &Fabric| numbers(fabric.into()).into_iter().zip(numbers(*self)).filter(|(a, b)| a != b).count();
+        let preset = Fabric::ALL.iter().copied().min_by_key(differences).unwrap_or_default();
+        if *self == preset.into() {
+            return preset.serialize(serializer);
+        }
+        let (own, base) = (self, Self::from(preset));
+        let other = |own: f64, base: f64| (own != base).then_some(own);
+        let table = MaterialTable {
+            preset,
+            density: other(own.density, base.density),
+            stretch: (own.stretch != base.stretch).then_some(WarpAndWeft(own.stretch)),
+            shear: other(own.shear, base.shear),
+            bending: (own.bending != base.bending).then_some(WarpAndWeft(own.bending)),
+            damping: other(own.damping, base.damping),
+            thickness: other(own.thickness, base.thickness),
+            friction: other(own.friction, base.friction),
+        };
+        table.serialize(serializer)
+    }
+}
+
+#[cfg(test)]
+super::schema::either!(WarpAndWeft, f64, [f64; 2]);
+#[cfg(test)]
+super::schema::either!(Material, Fabric, MaterialTable);

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use glam::{Vec2, Vec3};
 use serde::Deserialize;
 
+use super::write::is_default;
+
 use crate::mesh::Influence;
 
 /// A triangle mesh: a cloth's rest shape, or a collider. It keeps its origin and its vertex order.
 ///
 /// A file is read once, when a model is first built from this or from a clone of it.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(try_from = "MeshTable")]
+#[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(try_from = "MeshTable", into = "MeshTable")]
 #[non_exhaustive]
 pub struct Mesh {
     /// Of its coordinates.
@@ -39,10 +42,13 @@ pub(crate) enum MeshSource {
     Given { positions: Arc<[Vec3]>, triangles: Arc<[[u32; 3]]>, uvs: Arc<[Vec2]>, influences: Arc<[Influence]> },
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, cells = 32 }")]
 pub(crate) struct Disc {
+    /// In m.
     pub radius: f64,
+    /// Along its radius.
     pub cells: u32,
 }
 
@@ -146,22 +152,33 @@ pub enum Up {
 
 super::named!(Up, "axis", { Y = "y", Z = "z" });
 
-#[derive(Deserialize)]
+#[derive(Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table such as { file = \"shirt.obj\" }")]
 struct MeshTable {
+    /// An OBJ, PLY, STL, glTF or GLB file, relative to the scene file.
     file: Option<PathBuf>,
+    /// One part of the file. The default is all.
     object: Option<String>,
+    /// In place of a file: a level disc.
     disc: Option<Disc>,
-    #[serde(default)]
+    /// Of its coordinates.
+    #[serde(default, skip_serializing_if = "is_default")]
     unit: Unit,
-    #[serde(default)]
+    /// The axis that points up in its coordinates.
+    #[serde(default, skip_serializing_if = "is_default")]
     up: Up,
+    /// A factor on top of the unit.
     scale: Option<f64>,
-    #[serde(default)]
+    /// In place of a file: a mannequin with the animations Run and Walk.
+    #[serde(default, skip_serializing_if = "is_default")]
     figure: bool,
+    /// For a collider: the animation that moves its joints.
     animation: Option<String>,
+    /// Whether the animation starts over at its end, as it does by default.
     r#loop: Option<bool>,
-    #[serde(default)]
+    /// For a collider: keep its joints without an animation, for a program to move.
+    #[serde(default, skip_serializing_if = "is_default")]
     skinned: bool,
 }
 
@@ -188,5 +205,18 @@ impl TryFrom<MeshTable> for Mesh {
             skinned: table.skinned,
             ..Self::of(source)
         })
+    }
+}
+
+/// One that was given as triangles comes out with no source.
+impl From<Mesh> for MeshTable {
+    fn from(Mesh { unit, up, scale, animation, looping, skinned, source, cache: _ }: Mesh) -> Self {
+        let (file, object, disc, figure) = match source {
+            MeshSource::File { path, object } => (Some(path), object, None, false),
+            MeshSource::Disc(disc) => (None, None, Some(disc), false),
+            other => (None, None, None, other == MeshSource::Figure),
+        };
+        let (scale, r#loop) = ((scale != 1.0).then_some(scale), (!looping).then_some(false));
+        Self { file, object, disc, unit, up, scale, figure, animation, r#loop, skinned }
     }
 }

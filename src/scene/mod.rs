@@ -6,16 +6,21 @@
 mod builtin;
 mod cloth;
 mod collider;
+mod collider_table;
 mod key;
 mod material;
 mod mesh;
 mod names;
 mod overrides;
 mod pin;
+mod preview;
 mod read;
+#[cfg(test)]
+mod schema;
 mod settings;
 mod source;
 mod validate;
+mod write;
 
 pub use builtin::BuiltIn;
 pub use cloth::{Cloth, Grid, Pattern, Pleats, Springs};
@@ -45,7 +50,8 @@ use serde::Deserialize;
 /// assert_eq!(muslin::Model::new(&scene)?.particles(), 1024);
 /// # Ok::<(), muslin::Error>(())
 /// ```
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 #[non_exhaustive]
 pub struct Scene {
@@ -56,13 +62,14 @@ pub struct Scene {
     /// How time is stepped.
     pub solver: Solver,
     /// The cloths. Vertices are numbered through them in this order.
-    #[serde(rename = "cloth")]
+    #[serde(rename = "cloth", skip_serializing_if = "Vec::is_empty")]
     pub cloths: Vec<Cloth>,
     /// The solid shapes that cloth meets.
-    #[serde(rename = "collider")]
+    #[serde(rename = "collider", skip_serializing_if = "Vec::is_empty")]
     pub colliders: Vec<Collider>,
     /// The view for pictures. Without one, the scene is framed automatically.
     pub camera: Option<Camera>,
+    /// Of the format. A later one is refused.
     version: u32,
     #[serde(skip)]
     source: source::Source,
@@ -83,6 +90,21 @@ impl Default for Scene {
             version: FORMAT_VERSION,
             source: source::Source::default(),
         }
+    }
+}
+
+impl Scene {
+    /// A JSON Schema of scene files, with which editors complete and check them.
+    pub const JSON_SCHEMA: &str = include_str!("../../docs/scene.schema.json");
+
+    /// For each collider, where `other` has it: recognised by its name, or else by its place.
+    pub(crate) fn collider_places_in(&self, other: &Self) -> Vec<Option<usize>> {
+        let place = |(index, collider): (usize, &Collider)| {
+            let is_namesake = |other: &Collider| other.name == collider.name;
+            let by_name = || other.colliders.iter().position(is_namesake).filter(|_| collider.name.is_some());
+            other.colliders.get(index).is_some_and(is_namesake).then_some(index).or_else(by_name)
+        };
+        self.colliders.iter().enumerate().map(place).collect()
     }
 }
 

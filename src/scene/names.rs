@@ -1,6 +1,6 @@
 //! Enums that users write by name, and suggestions for names they got wrong.
 
-/// Gives an enum `ALL`, `name`, `Display`, `FromStr` and `Deserialize` from one list.
+/// Gives an enum `ALL`, `name`, `Display`, `FromStr`, its serde form and its schema from one list.
 macro_rules! named {
     ($type:ident, $kind:literal, { $($variant:ident = $name:literal),+ $(,)? }) => {
         impl $type {
@@ -26,6 +26,23 @@ macro_rules! named {
 
             fn from_str(name: &str) -> crate::Result<Self> {
                 crate::scene::by_name($kind, name, Self::ALL, Self::name)
+            }
+        }
+
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.name())
+            }
+        }
+
+        #[cfg(test)]
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "enum": [$($name),+] })
             }
         }
 
@@ -56,7 +73,7 @@ pub(crate) fn by_name<T: Copy>(
 /// The complaint about a name that is none of `known`.
 pub(crate) fn unknown(kind: &str, name: &str, known: &[&str]) -> String {
     let lower_case = name.to_lowercase();
-    let likeness = |other: &str| strsim::jaro_winkler(&lower_case, other);
+    let likeness = |other: &str| strsim::jaro_winkler(&lower_case, &other.to_lowercase());
     let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     format!("unknown {kind} `{name}`; the nearest is `{}` (known: {})", nearest.unwrap_or(&""), known.join(", "))
 }

@@ -6,8 +6,9 @@ use glam::DVec3;
 use serde::Deserialize;
 
 /// Selects vertices to hold: still, or where they are on a collider.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(try_from = "PinTable")]
+#[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(try_from = "PinTable", into = "PinTable")]
 #[non_exhaustive]
 pub struct Pin {
     /// The name of the collider that they move with.
@@ -67,22 +68,33 @@ impl Pin {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `min` and `max`")]
 pub(crate) struct Bounds {
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub min: DVec3,
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub max: DVec3,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a [[cloth.pin]] table")]
 struct PinTable {
+    /// These, counted from 0 within the cloth.
     vertices: Option<Vec<u32>>,
+    /// The same from a file, separated by white space or commas.
     vertices_file: Option<PathBuf>,
+    /// A side of a grid, before rotation.
     edge: Option<Edge>,
+    /// All that start inside, in world coordinates (m).
     r#box: Option<Bounds>,
+    /// The name of the collider that they move with.
     attach: Option<String>,
+    /// The joint of its skin that they move with.
     joint: Option<String>,
+    /// When they are let go, in s.
     release: Option<f64>,
 }
 
@@ -102,6 +114,18 @@ impl TryFrom<PinTable> for Pin {
                 Ok(Self { attach: table.attach, joint: table.joint, release: table.release, selector })
             }
             _ => Err("give each pin exactly one of `vertices`, `vertices_file`, `edge` and `box`"),
+        }
+    }
+}
+
+impl From<Pin> for PinTable {
+    fn from(Pin { attach, joint, release, selector }: Pin) -> Self {
+        let table = Self { vertices: None, vertices_file: None, edge: None, r#box: None, attach, joint, release };
+        match selector {
+            Selector::Vertices(vertices) => Self { vertices: Some(vertices), ..table },
+            Selector::VerticesFile(path) => Self { vertices_file: Some(path), ..table },
+            Selector::Edge(edge) => Self { edge: Some(edge), ..table },
+            Selector::Box(bounds) => Self { r#box: Some(bounds), ..table },
         }
     }
 }

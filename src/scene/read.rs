@@ -10,8 +10,13 @@ use super::{BuiltIn, FORMAT_VERSION, Scene, names, overrides};
 use crate::limits::MAX_TEXT_BYTES;
 use crate::{Error, Result};
 
+pub(super) const BACKSLASH: &str =
+    "between double quotes a backslash starts an escape, so write a path with / or in single quotes";
+
 impl Scene {
     /// Reads a TOML file, or the [`BuiltIn`] scene of that name if there is no such file.
+    ///
+    /// A mesh file gives a scene of that mesh as cotton above a floor, in m, cm or mm: the first in which it is at most 4 m across.
     pub fn open(path_or_name: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path_or_name, &[] as &[&str])
     }
@@ -23,7 +28,9 @@ impl Scene {
         let path = path_or_name.as_ref();
         let name = path.display().to_string();
         let looks_like_path = path.extension().is_some() || path.components().count() > 1;
-        let text = if looks_like_path || path.is_file() {
+        let text = if crate::mesh::has_known_extension(path) {
+            super::preview::preview(path)?
+        } else if looks_like_path || path.is_file() {
             let unreadable = |cause| Error::invalid("", format!("cannot read {name}: {cause}"));
             read_text(path).map_err(unreadable)?
         } else {
@@ -55,16 +62,8 @@ pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
         let problem = format!("it is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
         return Err(std::io::Error::other(problem));
     }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-        String::from_utf16(&units).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(str::to_owned),
-    };
-    let text = text.filter(|text| !text.contains('\0'));
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    let text = (!has_errors && !text.contains('\0')).then(|| text.into_owned());
     text.ok_or_else(|| std::io::Error::other("it is not UTF-8 text; save it as UTF-8"))
 }
 
@@ -110,10 +109,14 @@ fn syntax_error(source: &Source, error: &toml::de::Error) -> Error {
         .chars()
         .find(is_invisible)
         .map(|letter| format!("it holds the invisible character U+{:04X}; retype the line", u32::from(letter)));
+    let backslash = (line.contains('\\') && line.contains('"')).then(|| format!("{}; {BACKSLASH}", error.message()));
     Error::Invalid {
         key: String::new(),
         location: Some(source.line_of(offset)),
-        problem: format!("`{excerpt}` is not valid TOML: {}", invisible.as_deref().unwrap_or(error.message())),
+        problem: format!(
+            "`{excerpt}` is not valid TOML: {}",
+            invisible.or(backslash).as_deref().unwrap_or(error.message())
+        ),
     }
 }
 

@@ -4,13 +4,16 @@ use glam::DVec3;
 use serde::de::{Deserialize, Deserializer, Error as _};
 
 /// Gravity and air.
-#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 #[non_exhaustive]
 pub struct World {
     /// In m/s².
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub gravity: DVec3,
     /// The mean velocity of the air, in m/s.
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub wind: DVec3,
     /// How the wind varies in time.
     pub gusts: Gusts,
@@ -36,7 +39,8 @@ impl Default for World {
 }
 
 /// A seeded variation of the wind in time, the same everywhere in space.
-#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[serde(expecting = "a table such as { strength = 0.3, period = 2 }")]
 #[non_exhaustive]
@@ -54,7 +58,8 @@ impl Default for Gusts {
 }
 
 /// How time is stepped.
-#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 #[non_exhaustive]
 pub struct Solver {
@@ -63,7 +68,8 @@ pub struct Solver {
     /// Frames per simulated second.
     pub fps: f64,
     /// Substeps per frame. `None` (`"auto"` in TOML) takes the count from the stability bound.
-    #[serde(deserialize_with = "auto_or_count")]
+    #[serde(deserialize_with = "auto_or_count", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(schema_with = "super::schema::auto_or_count"))]
     pub substeps: Option<u32>,
     /// The budget for automatic substeps. Cloth that needs more is softened, with a warning.
     pub max_substeps: u32,
@@ -77,15 +83,18 @@ pub struct Solver {
     pub residual: f64,
     /// The budget of one implicit solve, or the adaptive integrator's attempts in one substep.
     /// `None` (`"auto"` in TOML) takes it from the stiffness.
-    #[serde(deserialize_with = "auto_or_count")]
+    #[serde(deserialize_with = "auto_or_count", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(schema_with = "super::schema::auto_or_count"))]
     pub max_iterations: Option<u32>,
     /// How often in a frame cloth meets cloth, which is at most once a substep.
     /// `None` (`"auto"` in TOML) takes it from the cloths' cells, stiffness, thickness and speed.
-    #[serde(deserialize_with = "auto_or_count")]
+    #[serde(deserialize_with = "auto_or_count", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(schema_with = "super::schema::auto_or_count"))]
     pub collision_rounds: Option<u32>,
     /// On the GPU: the room for pairs of parts of cloth that are near each other, for each particle.
     /// `None` (`"auto"` in TOML) takes it from the thickness.
-    #[serde(deserialize_with = "auto_or_count")]
+    #[serde(deserialize_with = "auto_or_count", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(schema_with = "super::schema::auto_or_count"))]
     pub max_pairs: Option<u32>,
 }
 
@@ -151,13 +160,16 @@ super::named!(Integrator, "integrator", {
 });
 
 /// A point of view, with Y up.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `position` and `target`")]
 #[non_exhaustive]
 pub struct Camera {
     /// Where the eye is, in m.
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub position: DVec3,
     /// The point in the middle of the picture, in m.
+    #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub target: DVec3,
 }
 

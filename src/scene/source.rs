@@ -81,8 +81,12 @@ impl Scene {
         self
     }
 
-    /// Where a path that is written in the scene points.
+    /// Where a path that is written in the scene points. Backslashes separate folders too, unless a file has them in its name.
     pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
-        self.source.folder.join(path)
+        let as_written = self.source.folder.join(path);
+        match path.to_str().filter(|text| text.contains('\\') && !as_written.exists()) {
+            Some(text) => self.source.folder.join(text.replace('\\', "/")),
+            None => as_written,
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! The ranges are far wider than any cloth, and narrow enough that f32 cannot overflow.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use glam::DVec3;
 
@@ -56,6 +57,14 @@ impl Keys<'_> {
         self.vector("velocity", velocity, MAX_SPEED, "m/s")
     }
 
+    /// `"a\table.obj"` is valid TOML, and holds a tab.
+    fn path(&self, key: &str, path: &Path) -> Result<()> {
+        if !path.to_string_lossy().contains(char::is_control) || self.scene.resolve(path).exists() {
+            return Ok(());
+        }
+        self.refuse(key, format!("{path:?} holds a control character; {}", super::read::BACKSLASH))
+    }
+
     fn count(&self, key: &str, count: usize, limit: u32) -> Result<()> {
         if count <= limit as usize {
             return Ok(());
@@ -78,7 +87,7 @@ impl Scene {
             return keys.refuse("collider", format!("{bodies} have a `mass`; give one to at most {MAX_BODIES}"));
         }
         if self.cloths.is_empty() && self.colliders.is_empty() {
-            return keys.refuse("cloth", "the scene has no cloth; add a [[cloth]] table with a `grid`");
+            return keys.refuse("cloth", "the scene has no cloth and no collider; add a [[cloth]] table with a `grid`");
         }
         keys.count("cloth", self.cloths.len(), MAX_CLOTHS)?;
         keys.count("collider", self.colliders.len(), MAX_COLLIDERS)?;
@@ -144,6 +153,9 @@ fn validate_mesh(keys: &Keys, mesh: &Mesh) -> Result<()> {
         keys.number("mesh.disc.radius", disc.radius, LENGTH, "m")?;
         keys.number("mesh.disc.cells", disc.cells.into(), 2.0..=500.0, "")?;
     }
+    if let MeshSource::File { path, .. } = &mesh.source {
+        keys.path("mesh.file", path)?;
+    }
     keys.number("mesh.scale", mesh.scale, 1e-9..=1e9, "")
 }
 
@@ -206,6 +218,9 @@ fn validate_cloth(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()>
         keys.number(&format!("pin.{index}.release"), pin.release.unwrap_or_default(), TIME, "s")?;
         if pin.joint.is_some() && pin.attach.is_none() {
             return keys.refuse(&format!("pin.{index}.joint"), "name the collider that has it, with `attach`");
+        }
+        if let Selector::VerticesFile(path) = &pin.selector {
+            keys.path(&format!("pin.{index}.vertices_file"), path)?;
         }
         if let Selector::Box(bounds) = &pin.selector
             && !bounds.min.cmple(bounds.max).all()

@@ -9,10 +9,13 @@ mod contacts;
 mod finder;
 mod flats;
 mod guard;
+mod memory;
 mod path;
 mod search;
 
 use glam::{DVec3, DVec4};
+
+pub use memory::Memory;
 
 use crate::Effort;
 use crate::crew::Crew;
@@ -77,7 +80,7 @@ struct Part {
     judged: guard::Judgement,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Deserialize, serde::Serialize)]
 struct Pair {
     members: [u32; 4],
     is_edges: bool,

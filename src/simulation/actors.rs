@@ -68,11 +68,11 @@ impl Actors {
     }
 }
 
-/// Whether a collider stays where it has got to: it is placed and moved in both models alike.
+/// Whether a collider stays where it has got to: it is placed and launched in both models alike.
 pub(super) fn goes_on([old, new]: [&Model; 2], [source, index]: [usize; 2]) -> bool {
     let role = |model: &Model, index: usize| {
         let collider = &model.scene().colliders[index];
-        (ColliderState::initial(collider), collider.mass.is_some(), collider.keys.is_empty())
+        (ColliderState::initial(collider), collider.keys.is_empty())
     };
     role(old, source) == role(new, index)
 }

@@ -2,8 +2,11 @@
 
 use crate::crew::Crew;
 use crate::engine::{Edits, HostEngine, Progress, Span};
-use crate::movers::Movers;
-use crate::self_collision::SelfCollision;
+use crate::movers::{self, Movers};
+use crate::self_collision::{self, SelfCollision};
+use crate::solver;
+
+type Memory = (Vec<solver::Memory>, movers::Memory, Option<self_collision::Memory>);
 
 pub(super) struct Host {
     pub engine: Box<dyn HostEngine>,
@@ -44,6 +47,27 @@ impl Host {
             });
         }
         progress
+    }
+
+    /// Between frames. See [`Contents::memory`](crate::checkpoint::Contents::memory).
+    pub fn memory(&self, model: &crate::Model) -> Vec<Vec<u8>> {
+        let memory: Memory =
+            (self.engine.memory(model), self.movers.memory(), self.collision.as_ref().map(|own| own.memory()));
+        postcard::to_stdvec(&memory).into_iter().collect()
+    }
+
+    /// Straight after the state was replaced. Returns false, and changes nothing, if it is not of this build's kind.
+    pub fn remember(&mut self, model: &crate::Model, parts: &[Vec<u8>]) -> bool {
+        let decoded = parts.first().and_then(|bytes| postcard::take_from_bytes::<Memory>(bytes).ok());
+        let Some(((cloths, movers, collision), [])) = decoded else { return false };
+        match (&mut self.collision, collision) {
+            (Some(own), Some(memory)) if own.takes(&memory) => own.remember(memory),
+            (None, None) => {}
+            _ => return false,
+        }
+        self.engine.remember(model, &cloths);
+        self.movers.remember(model, movers);
+        true
     }
 
     pub fn memory_bytes(&self) -> u64 {

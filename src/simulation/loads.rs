@@ -1,8 +1,9 @@
 //! Keeps track of pins, grabs and forces, and tells the engine only of what changed.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 use crate::engine::Edits;
 use crate::model::Model;
@@ -30,6 +31,16 @@ impl Loads {
         let led = std::mem::replace(&mut self.pin_goals, std::mem::take(&mut self.next_pin_goals));
         self.pin_goals.retain(|&vertex, _| model.has_fixed_pin(vertex));
         self.publish(model, led.into_keys().filter(|vertex| !self.pin_goals.contains_key(vertex)), edits);
+    }
+
+    /// Takes the goals and the grabs of some `vertices` along with them.
+    pub fn teleport(&mut self, model: &Model, vertices: Range<u32>, jump: DAffine3, edits: &mut Edits) {
+        let goals = [&mut self.next_pin_goals, &mut self.pin_goals]
+            .into_iter()
+            .flat_map(|goals| goals.range_mut(vertices.clone()));
+        let targets = self.grabs.range_mut(vertices.clone()).map(|(_, (target, _))| target);
+        goals.map(|(_, goal)| goal).chain(targets).for_each(|point| *point = jump.transform_point3(*point));
+        self.publish(model, self.grabs.range(vertices).map(|(&vertex, _)| vertex), edits);
     }
 
     /// The vertices that have a load of any kind.

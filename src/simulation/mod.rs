@@ -7,6 +7,7 @@ mod host;
 mod loads;
 mod options;
 mod recasting;
+mod saving;
 mod steering;
 mod stepping;
 mod timeline;
@@ -43,7 +44,7 @@ pub struct Simulation {
     /// Not yet handed to the engine.
     edits: Edits,
     fault: Option<Fault>,
-    /// Of an engine on the host.
+    /// Without what a GPU has counted since the last reset.
     effort: Effort,
     /// Our latest submissions to the GPU, the oldest first.
     in_flight: VecDeque<wgpu::SubmissionIndex>,
@@ -140,10 +141,11 @@ impl Simulation {
     /// What the adaptive and the implicit integrators have done. On the GPU this waits for nothing
     /// and may be a few frames old, except after [`finish`](Self::finish) or [`state`](Self::state).
     pub fn effort(&self) -> Effort {
-        match &self.engine {
-            Engine::Host(_) => self.effort,
-            Engine::Gpu(engine) => engine.status().effort,
+        let mut effort = self.effort;
+        if let Engine::Gpu(engine) = &self.engine {
+            effort += engine.status().effort;
         }
+        effort
     }
 
     /// The backend in use, which is never [`Backend::Auto`].

@@ -6,7 +6,7 @@ use super::{Actors, Engine, Loads, Simulation, Timeline};
 use crate::engine::{BodyEdit, Edits, Field};
 use crate::model::Model;
 use crate::scene::{Collider, Pin, Scene};
-use crate::{Error, Result};
+use crate::{ColliderState, Error, Result};
 
 /// A model that takes over when the frame in progress ends.
 pub(super) struct Successor {
@@ -27,13 +27,7 @@ impl Simulation {
     /// their vertices where they are now. Colliders are recognised by name, or else by their place;
     /// one whose placement or velocity was changed starts over from there.
     pub fn reconfigure(&mut self, scene: &Scene) -> Result<()> {
-        let old = &self.scene().colliders;
-        let source = |(index, collider): (usize, &Collider)| {
-            let is_namesake = |other: &Collider| other.name == collider.name;
-            let by_name = || old.iter().position(is_namesake).filter(|_| collider.name.is_some());
-            old.get(index).is_some_and(is_namesake).then_some(index).or_else(by_name)
-        };
-        self.recast(scene, scene.colliders.iter().enumerate().map(source).collect())
+        self.recast(scene, scene.collider_places_in(self.scene()))
     }
 
     /// Adds a collider from the next frame on, and returns its index. It starts where it is placed;
@@ -151,6 +145,13 @@ impl Simulation {
                 None => return,
             },
         };
+        // A body that loses its mass stays where it was last seen.
+        let colliders = self.colliders();
+        for index in self.model.cast().bodies.iter().map(|body| body.collider) {
+            let ColliderState { position, orientation, .. } = colliders[index];
+            self.actors.states[index] =
+                ColliderState { position, orientation, ..ColliderState::initial(&self.model.scene().colliders[index]) };
+        }
         let (models, earlier) = ([&self.model, &model], self.edits.bodies.take());
         self.timeline.change_model(&self.model, &model);
         self.actors.recast(models, &sources, time);

@@ -8,7 +8,7 @@ use super::Simulation;
 use super::checks::{check_index, check_placement, check_vector};
 use crate::engine::BodyEdit;
 use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_SPIN};
-use crate::model::collider_name;
+use crate::model::{Attachments, collider_name};
 use crate::{Error, Result};
 
 impl Simulation {
@@ -25,25 +25,32 @@ impl Simulation {
 
     /// Puts a collider at `position` (m) and `orientation` at once, between frames, and pushes nothing.
     ///
-    /// Every cloth that is attached to it is [teleported](Self::teleport_cloth) along, unless it has a
-    /// mass: the GPU may be ahead of what the host knows of that. Teleport its cloths yourself.
+    /// Every cloth that is attached to it is [teleported](Self::teleport_cloth) along, and an earlier
+    /// [`move_collider`](Self::move_collider) is dropped. For a rigid body that holds cloth, this is also a [`finish`](Self::finish).
     pub fn place_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
         self.check_can_jump(index)?;
         let (position, orientation) = check_placement(("position", position.into()), ("orientation", orientation))?;
-        let (model, state) = (self.model.clone(), self.actors.states[index]);
-        if let Some(slot) = model.cast().body_of(index) {
-            self.timeline.regrips = true;
-            let edit = self.body_edit(slot);
-            (edit.state.position, edit.state.orientation, edit.is_placed) = (position, orientation, true);
-        } else {
-            let (rotation, attachments) = (orientation * state.orientation.inverse(), model.attachments());
-            let own =
-                attachments.tethers.iter().filter(|&&(_, carrier)| attachments.carriers[carrier].collider == index);
-            for cloth in own.map(|&(vertex, _)| model.cloth_index(vertex)).collect::<BTreeSet<_>>() {
-                self.teleport(cloth, position - rotation * state.position, rotation);
-            }
-            (self.actors.states[index].position, self.actors.states[index].orientation) = (position, orientation);
+        let (model, slot) = (self.model.clone(), self.model.cast().body_of(index));
+        let Attachments { carriers, tethers, ties } = model.attachments();
+        let tethered = tethers.iter().filter(|&&(_, carrier)| carriers[carrier].collider == index);
+        let held = tethered.chain(ties.iter().filter(|&&(_, body)| Some(body) == slot));
+        let cloths: BTreeSet<_> = held.map(|&(vertex, _)| model.cloth_index(vertex)).collect();
+        if slot.is_some() && !cloths.is_empty() {
+            self.finish()?;
         }
+        let old = self.colliders()[index];
+        let rotation = orientation * old.orientation.inverse();
+        cloths.into_iter().for_each(|cloth| self.teleport(cloth, position - rotation * old.position, rotation));
+        self.orders[index].goal = None;
+        let state = match slot {
+            Some(slot) => {
+                let edit = self.body_edit(slot);
+                edit.is_placed = true;
+                &mut edit.state
+            }
+            None => &mut self.actors.states[index],
+        };
+        (state.position, state.orientation) = (position, orientation);
         Ok(())
     }
 
@@ -117,7 +124,7 @@ impl Simulation {
 
     /// Turns a whole cloth about the world's origin, then moves it by `translation` (m), at once.
     ///
-    /// Its pins go along and its velocities turn with it, so it feels nothing of the jump.
+    /// Its pins, their goals and its grabs go along and its velocities turn with it, so it feels nothing of the jump.
     pub fn teleport_cloth(&mut self, cloth: usize, translation: impl Into<DVec3>, rotation: DQuat) -> Result<()> {
         check_index("cloth", cloth, "the scene", self.model.cloths().len())?;
         let (translation, rotation) = check_placement(("translation", translation.into()), ("rotation", rotation))?;
@@ -126,13 +133,12 @@ impl Simulation {
     }
 
     fn teleport(&mut self, cloth: usize, translation: DVec3, rotation: DQuat) {
+        let (jump, vertices) =
+            (DAffine3::from_rotation_translation(rotation, translation), self.model.cloths()[cloth].vertices());
         let teleport = self.edits.teleports.entry(cloth).or_default();
-        teleport.positions = DAffine3::from_rotation_translation(rotation, translation) * teleport.positions;
-        teleport.velocities = rotation * teleport.velocities;
-        self.edits
-            .kicks
-            .range_mut(self.model.cloths()[cloth].vertices())
-            .for_each(|(_, kick)| *kick = rotation * *kick);
+        (teleport.positions, teleport.velocities) = (jump * teleport.positions, rotation * teleport.velocities);
+        self.edits.kicks.range_mut(vertices.clone()).for_each(|(_, kick)| *kick = rotation * *kick);
+        self.loads.teleport(&self.model, vertices, jump, &mut self.edits);
     }
 
     fn body_edit(&mut self, slot: usize) -> &mut BodyEdit {

@@ -81,7 +81,7 @@ impl Simulation {
             velocities,
             colliders: self.colliders(),
             poses: self.poses(),
-            bodies: self.model.cast().bodies.iter().map(|body| body.collider).collect(),
+            model: self.model.clone(),
         })
     }
 
@@ -107,7 +107,7 @@ impl Simulation {
             self.loads.begin_frame(&self.model, &mut self.edits);
         }
         self.timeline.is_fresh |= self.edits.break_with_the_past();
-        self.timeline.regrips |= self.edits.break_with_the_past();
+        self.timeline.reanchors |= self.edits.break_with_the_past();
         let span = span(&self.model, &self.timeline, &self.actors, &self.loads, count);
         match (&mut self.engine, recording) {
             (Engine::Gpu(engine), Some(recording)) => engine.encode(recording, &self.edits, &span)?,
@@ -121,7 +121,7 @@ impl Simulation {
         let has_ended = span.ends_frame();
         (self.timeline.substep, self.edits) = (span.substeps.end, Edits::default());
         self.timeline.is_fresh &= count == 0;
-        self.timeline.regrips &= count == 0;
+        self.timeline.reanchors &= count == 0;
         if has_ended {
             (self.timeline.frame, self.timeline.substep) = (self.timeline.frame + 1, 0);
             self.actors.end_frame(&self.model);
@@ -155,7 +155,7 @@ pub(super) fn span<'a>(
         poses: &actors.poses,
         pin_goals: &loads.pin_goals,
         is_fresh: timeline.is_fresh,
-        regrips: timeline.regrips,
+        reanchors: timeline.reanchors,
     }
 }
 

@@ -10,15 +10,15 @@ pub(super) struct Timeline {
     /// Whether the next substep has no past to go by.
     pub is_fresh: bool,
     /// Whether it has to measure anew where attached vertices are on their colliders.
-    pub regrips: bool,
+    pub reanchors: bool,
     /// The frame and the time (s) of the last change of the frame rate. Counting frames from there
     /// keeps time free of accumulated rounding.
-    epoch: (u64, f64),
+    pub epoch: (u64, f64),
 }
 
 impl Timeline {
     pub fn new() -> Self {
-        Self { frame: 0, substep: 0, is_fresh: true, regrips: true, epoch: (0, 0.0) }
+        Self { frame: 0, substep: 0, is_fresh: true, reanchors: true, epoch: (0, 0.0) }
     }
 
     /// Of the frame that is so many `frames` after the one in progress, in s.
@@ -44,7 +44,7 @@ impl Timeline {
             )
         };
         self.is_fresh |= stepping(old) != stepping(new);
-        self.regrips = true;
+        self.reanchors = true;
         if old.scene().solver.fps != new.scene().solver.fps {
             self.epoch = (self.frame, self.time(old));
         }

@@ -20,7 +20,7 @@ use crate::physics::spring::{OwnResponse, Response};
 
 pub struct Implicit<R> {
     equations: Vec<Equation<R>>,
-    histories: Vec<History<R>>,
+    pub histories: Vec<History<R>>,
     /// The springs' answer to the probes, which are the velocities of the patch's particles.
     responses: Vec<Vector<R>>,
     own_responses: [Vec<Vector<R>>; 3],
@@ -63,8 +63,9 @@ impl<R: Real> Implicit<R> {
 
     pub fn step(&mut self, shared: &mut Shared<R>, patch: &mut impl Patch<R>, task: &Task<R>) -> Effort {
         if task.is_fresh() {
-            self.forget(shared.sites.len(), task);
+            self.histories.clear();
         }
+        self.make_room(shared.sites.len(), task);
         patch.particles().clone_into(&mut shared.starts);
         shared.place_obstacles(task, 0.0);
         let (model, seconds) = (task.span.model, task.span.model.substep_seconds());
@@ -85,10 +86,9 @@ impl<R: Real> Implicit<R> {
     }
 
     /// Without a past, a particle is expected to fall.
-    fn forget(&mut self, count: usize, task: &Task<R>) {
+    fn make_room(&mut self, count: usize, task: &Task<R>) {
         let none = Vector::new(task.zero, task.zero, task.zero);
         self.equations.resize(count, Equation::new(task.zero));
-        self.histories.clear();
         self.histories.resize(count, History { travel: none, change: task.setting(1.0).fall, support: none });
         for vectors in self.own_responses.iter_mut().chain([&mut self.responses]) {
             vectors.resize(count, none);

@@ -5,10 +5,13 @@
 mod finish;
 mod implicit;
 mod ledges;
+mod memory;
 mod runge_kutta;
 mod single;
 
 use glam::DVec3;
+
+pub use memory::Memory;
 
 use crate::Effort;
 use crate::engine::Span;

@@ -14,7 +14,7 @@ use crate::physics::runge_kutta::{
 
 pub struct RungeKutta<R> {
     changes: Vec<[Vector<R>; MAX_STAGES]>,
-    pace: Pace,
+    pub pace: Pace,
 }
 
 impl<R: Real> RungeKutta<R> {

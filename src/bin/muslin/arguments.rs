@@ -13,7 +13,7 @@ const MAX_FRAMES: u64 = u32::MAX as u64;
 pub struct Overrides {
     /// Override a scene key, such as solver.integrator=verlet or 'cloth.0.grid.particles=[256,256]'; repeatable
     #[arg(long = "set", value_name = "KEY=VALUE")]
-    sets: Vec<String>,
+    pub sets: Vec<String>,
 }
 
 impl Overrides {
@@ -22,8 +22,16 @@ impl Overrides {
     }
 }
 
+/// For one of `all`, so that help and completions list their names.
+pub fn name_parser<T>(all: &[T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: std::str::FromStr<Err = muslin::Error> + Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(|name| name.parse::<T>())
+}
+
 pub fn backend_parser() -> impl TypedValueParser<Value = Backend> {
-    PossibleValuesParser::new(Backend::ALL.iter().map(|backend| backend.name())).try_map(|name| name.parse::<Backend>())
+    name_parser(Backend::ALL, Backend::name)
 }
 
 #[derive(clap::Args)]

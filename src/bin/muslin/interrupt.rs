@@ -1,4 +1,4 @@
-//! Turns Ctrl-C into an error, so that unfinished files are cleaned up on the way out.
+//! Turns Ctrl-C into an error, so that files are completed on the way out.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -34,9 +34,13 @@ pub fn step(simulation: &mut Simulation) -> Outcome {
     }
 }
 
+pub fn is_pending() -> bool {
+    IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
 pub fn check(simulation: &Simulation) -> Outcome {
-    if !IS_INTERRUPTED.load(Ordering::Relaxed) {
+    if !is_pending() {
         return Ok(());
     }
-    Err(Failure::of_run(format!("interrupted after frame {}; no file was written or changed", simulation.frame())))
+    Err(Failure::of_run(format!("interrupted after frame {}", simulation.frame())))
 }

@@ -11,11 +11,12 @@ mod viewer;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use arguments::{Machine, Overrides};
 use commands::{adapters, bench, check, compare, run, scenes, stability, verify};
-use failure::Outcome;
+#[cfg(feature = "viewer")]
+use viewer::view;
 
 /// A GPU cloth simulator. Without a command it opens the viewer on the scene `drape`.
 #[derive(Parser)]
@@ -34,7 +35,7 @@ struct CommandLine {
 enum Command {
     /// Open a scene in a window
     View {
-        /// A TOML file, or the name of a built-in scene
+        /// A TOML file, a mesh file, or the name of a built-in scene
         #[arg(default_value = "drape")]
         scene: std::path::PathBuf,
         #[command(flatten)]
@@ -58,12 +59,19 @@ enum Command {
     Scenes(scenes::Arguments),
     /// List the GPUs
     Adapters(adapters::Arguments),
+    /// Print the JSON Schema of scene files, for an editor
+    Schema,
+    /// Print a script that completes commands and flags in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
     let CommandLine { command, overrides, machine } = CommandLine::parse();
     let outcome = match command.unwrap_or(Command::View { scene: "drape".into(), overrides, machine }) {
-        Command::View { scene, overrides, machine } => view(&scene, &overrides, &machine),
+        Command::View { scene, overrides, machine } => view(&scene, overrides, &machine),
         Command::Run(arguments) => run::run(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
@@ -72,16 +80,18 @@ fn main() -> ExitCode {
         Command::Stability(arguments) => stability::stability(&arguments),
         Command::Scenes(arguments) => scenes::scenes(&arguments),
         Command::Adapters(arguments) => adapters::adapters(&arguments),
+        Command::Schema => console::print(muslin::Scene::JSON_SCHEMA.trim_end()),
+        Command::Completions { shell } => {
+            // Through a buffer, since the generator panics on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "muslin", &mut script);
+            console::print(String::from_utf8_lossy(&script).trim_end())
+        }
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }
 
-#[cfg(feature = "viewer")]
-fn view(scene: &std::path::Path, overrides: &Overrides, machine: &Machine) -> Outcome {
-    viewer::view(&scene.to_string_lossy(), overrides.open(scene)?, machine)
-}
-
 #[cfg(not(feature = "viewer"))]
-fn view(_: &std::path::Path, _: &Overrides, _: &Machine) -> Outcome {
+fn view(_: &std::path::Path, _: Overrides, _: &Machine) -> failure::Outcome {
     Err(failure::Failure::bad_input("this build has no viewer; use `muslin run`, or build with the feature `viewer`"))
 }

@@ -12,6 +12,8 @@ use crate::physics::press::backdating;
 /// Words for each member, after the ledger's own.
 pub const TALLIES: u32 = 9;
 pub const LEDGER_BYTES: u64 = 68;
+/// Where the ledger counts the pairs.
+pub const PAIR_COUNT_BYTES: std::ops::Range<u64> = 12..16;
 /// Automatic room for each member of thin cloth, and the pairs for each contact that there is room for.
 const PAIRS_A_MEMBER: f64 = 96.0;
 const PAIRS_A_CONTACT: u64 = 3;
@@ -110,7 +112,7 @@ impl Buffers {
 
 /// Of the buffers that cannot be made smaller.
 pub fn largest_bytes(model: &Model) -> u64 {
-    let colliding = || model.cloths().iter().filter(|cloth| cloth.self_collision);
+    let colliding = || model.colliding_cloths();
     let members: usize = colliding().map(|cloth| cloth.vertices().len()).sum();
     let faces: usize = colliding().map(crate::ClothModel::triangle_count).sum();
     (members as u64 * Node::min_size().get()).max(box_bytes(faces as u64))

@@ -41,14 +41,14 @@ impl Pins {
         let substeps = &span.substeps;
         let (model, attachments) = (span.model, span.model.attachments());
         let leash = |vertex: u32| Leash { vertex, cloth: model.cloth_index(vertex) as u32, ..Leash::default() };
-        if span.regrips_at(substeps.start) && !attachments.tethers.is_empty() {
+        if span.reanchors_at(substeps.start) && !attachments.tethers.is_empty() {
             let tethers = attachments
                 .tethers
                 .iter()
                 .map(|&(vertex, carrier)| Leash { carrier: carrier as u32 + 1, ..leash(vertex) });
             uploader.write(encoder, &self.leashes, &encode(&tethers.collect::<Vec<_>>()));
         }
-        if substeps.start == 0 && !span.pin_goals.is_empty() {
+        if (substeps.start == 0 || span.reanchors) && !span.pin_goals.is_empty() {
             let led = span.pin_goals.iter().map(|(&vertex, &goal)| {
                 let (origin, anchor) = split(goal);
                 Leash { origin, anchor, ..leash(vertex) }
@@ -60,7 +60,7 @@ impl Pins {
             attachments.carriers.iter().map(move |&carrier| {
                 let placement = span.carrier(carrier, substep);
                 let (origin, offset) = split(placement.translation);
-                let inverse = span.regrips_at(substep).then(|| span.carrier_inverse(carrier, substep));
+                let inverse = span.reanchors_at(substep).then(|| span.carrier_inverse(carrier, substep));
                 let inverse_axes = inverse.unwrap_or_default().matrix3.as_mat3();
                 Carrier { axes: placement.matrix3.as_mat3(), inverse_axes, origin, offset }
             })

@@ -4,14 +4,15 @@
 mod document;
 mod layout;
 
-use std::io::{self, Seek, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
 
 use glam::{Vec3, vec2};
 
 use super::binary::write_words;
-use super::clock::Clock;
 use super::output::{Frame, Writer};
-use super::staging::{StagedFile, Written};
+use super::staging::{StagedFile, Written, reread, scratch};
 use super::surface::{Shading, Surface};
 use crate::Model;
 use layout::Layout;
@@ -24,11 +25,10 @@ const MAX_FRAMES: u64 = 1 << 16;
 
 /// The JSON comes first in the file but is known last, so the rest gathers in scratch files.
 pub struct Glb {
-    file: StagedFile,
-    buffer: StagedFile,
+    path: PathBuf,
+    buffer: BufWriter<File>,
     /// The JSON of the frames' accessors, which need the bounds of their data.
-    accessors: StagedFile,
-    clock: Clock,
+    accessors: BufWriter<File>,
     /// In s. At most [`MAX_FRAMES`].
     times: Vec<f32>,
     /// For each cloth.
@@ -44,8 +44,9 @@ struct Base {
 }
 
 impl Glb {
-    pub fn new(file: StagedFile, [buffer, accessors]: [StagedFile; 2]) -> Self {
-        Self { file, buffer, accessors, clock: Clock::default(), times: Vec::new(), bases: Vec::new() }
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let (buffer, accessors) = (scratch(path)?, scratch(path)?);
+        Ok(Self { path: path.to_owned(), buffer, accessors, times: Vec::new(), bases: Vec::new() })
     }
 
     fn write_base(&mut self, surface: &Surface, positions: &[Vec3]) -> io::Result<Base> {
@@ -70,20 +71,20 @@ impl Glb {
     }
 
     /// All that follows the shapes, in the order of [`Layout::view_bytes`].
-    fn write_tail(&mut self, surfaces: &[Surface]) -> io::Result<()> {
+    fn write_tail(&self, file: &mut StagedFile, surfaces: &[Surface]) -> io::Result<()> {
         for surface in surfaces {
             // glTF's v runs down the picture.
-            write_words(&mut self.file, &surface.uvs.iter().map(|uv| vec2(uv.x, 1.0 - uv.y)).collect::<Vec<_>>())?;
+            write_words(file, &surface.uvs.iter().map(|uv| vec2(uv.x, 1.0 - uv.y)).collect::<Vec<_>>())?;
         }
         for surface in surfaces {
-            write_words(&mut self.file, &surface.triangles)?;
+            write_words(file, &surface.triangles)?;
         }
         let targets = self.times.len().saturating_sub(1) as u32;
         if targets > 0 {
             let peaks: Vec<u32> = (0..targets).map(|target| (target + 1) * targets + target).collect();
-            write_words(&mut self.file, &self.times)?;
-            write_words(&mut self.file, &peaks)?;
-            write_words(&mut self.file, &vec![1.0_f32; peaks.len()])?;
+            write_words(file, &self.times)?;
+            write_words(file, &peaks)?;
+            write_words(file, &vec![1.0_f32; peaks.len()])?;
         }
         Ok(())
     }
@@ -99,9 +100,6 @@ impl Writer for Glb {
     }
 
     fn write(&mut self, Frame { model, state, .. }: &Frame) -> io::Result<()> {
-        if !self.clock.advance(state.time)? {
-            return Ok(());
-        }
         self.check_length(model, self.times.len() as u64 + 1)?;
         let mut bases = std::mem::take(&mut self.bases);
         if self.times.is_empty() {
@@ -120,21 +118,22 @@ impl Writer for Glb {
 
     fn finish(mut self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
         let (surfaces, layout) = (Surface::all(model), Layout::new(model, self.times.len() as u64));
-        let json_start = self.file.seek(io::SeekFrom::Start(HEADER_BYTES - 8))?;
-        document::write(&mut self.file, &surfaces, &layout, &self.times, self.accessors.reread()?)?;
-        let unpadded = self.file.stream_position()? - json_start;
+        let mut file = StagedFile::open(&self.path)?;
+        let json_start = file.seek(io::SeekFrom::Start(HEADER_BYTES - 8))?;
+        document::write(&mut file, &surfaces, &layout, &self.times, reread(&mut self.accessors)?)?;
+        let unpadded = file.stream_position()? - json_start;
         let json_bytes = unpadded.next_multiple_of(4);
         let total = file_bytes(json_bytes + layout.buffer_bytes())?;
-        self.file.write_all(&b"   "[..(json_bytes - unpadded) as usize])?;
+        file.write_all(&b"   "[..(json_bytes - unpadded) as usize])?;
 
-        write_words(&mut self.file, &[layout.buffer_bytes() as u32, u32::from_le_bytes(*b"BIN\0")])?;
-        io::copy(&mut self.buffer.reread()?, &mut self.file)?;
-        self.write_tail(&surfaces)?;
+        write_words(&mut file, &[layout.buffer_bytes() as u32, u32::from_le_bytes(*b"BIN\0")])?;
+        io::copy(&mut reread(&mut self.buffer)?, &mut file)?;
+        self.write_tail(&mut file, &surfaces)?;
 
-        self.file.rewind()?;
+        file.rewind()?;
         let [magic, json] = [*b"glTF", *b"JSON"].map(u32::from_le_bytes);
-        write_words(&mut self.file, &[magic, VERSION, total, json_bytes as u32, json])?;
-        Ok(vec![self.file.close()?])
+        write_words(&mut file, &[magic, VERSION, total, json_bytes as u32, json])?;
+        Ok(vec![file.close()?])
     }
 }
 

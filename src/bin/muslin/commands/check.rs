@@ -11,7 +11,7 @@ use crate::failure::Outcome;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A TOML file, or the name of a built-in scene
+    /// A TOML file, a mesh file, or the name of a built-in scene
     scene: PathBuf,
     #[command(flatten)]
     overrides: Overrides,

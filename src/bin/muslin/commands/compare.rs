@@ -21,7 +21,7 @@ const OUTLIER_FACTOR: f64 = 100.0;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A TOML file, or the name of a built-in scene
+    /// A TOML file, a mesh file, or the name of a built-in scene
     scene: PathBuf,
     /// What is checked against the reference; auto means gpu
     #[arg(long, default_value = "gpu", value_parser = backend_parser(), ignore_case = true)]
@@ -138,16 +138,21 @@ fn compare_frame(tested: &mut Simulation, reference: &mut Simulation) -> Outcome
     let (start, scene) = (tested.state()?, tested.scene().clone());
     let bodies = (0..scene.colliders.len()).filter(|&index| scene.colliders[index].mass.is_some());
     let [tested, reference] = [tested, reference].map(|simulation| {
-        // Both, because world coordinates in f32 are coarser than what either holds.
-        simulation.set_positions(&start.positions)?;
-        simulation.set_velocities(&start.velocities)?;
         for (index, body) in bodies.clone().map(|index| (index, start.colliders[index])) {
             simulation.place_collider(index, body.position, body.orientation)?;
             simulation.set_collider_velocity(index, body.velocity, body.angular_velocity)?;
         }
+        // Both, because world coordinates in f32 are coarser than what either holds.
+        simulation.set_positions(&start.positions)?;
+        simulation.set_velocities(&start.velocities)?;
         simulation.step()?;
         let State { mut positions, colliders, .. } = simulation.state()?;
-        positions.extend(bodies.clone().map(|index| colliders[index].position.as_vec3()));
+        positions.extend(bodies.clone().map(|index| {
+            // Off its centre, so that a wrong turn shows.
+            let squares = simulation.model().collider_inertia(index).unwrap_or_default()
+                / scene.colliders[index].mass.unwrap_or(1.0);
+            (colliders[index].position + colliders[index].orientation * squares.map(f64::sqrt)).as_vec3()
+        }));
         Ok(positions)
     });
     let failed = |error: muslin::Error| Failure::of_run(error.to_string());

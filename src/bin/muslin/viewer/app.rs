@@ -3,15 +3,17 @@
 use std::time::{Duration, Instant};
 
 use muslin::Scene;
-use muslin::render::{Renderer, Shot};
+use muslin::render::{Renderer, Shot, View};
 use winit::event::{ElementState, WindowEvent};
 use winit::event_loop::ActiveEventLoop;
 
+use super::action::Action;
 use super::input::{self, Command, Mouse};
 use super::overlay::Overlay;
 use super::panel::Panel;
 use super::screen::Screen;
 use super::session::Session;
+use super::shelf::Entry;
 use crate::arguments::Machine;
 use crate::console;
 use crate::failure::Outcome;
@@ -28,15 +30,15 @@ pub struct App {
     screen: Screen,
     title: String,
     /// When to draw next if no event comes first.
-    pub alarm: Option<Instant>,
+    alarm: Option<Instant>,
     pub is_closing: bool,
 }
 
 impl App {
-    pub fn new(event_loop: &ActiveEventLoop, name: &str, scene: &Scene, machine: &Machine) -> Outcome<Self> {
+    pub fn new(event_loop: &ActiveEventLoop, entry: Entry, scene: &Scene, machine: &Machine) -> Outcome<Self> {
         let screen = Screen::open(event_loop, machine.tuning.adapter.as_deref().unwrap_or_default())?;
         let options = machine.tuning.options(machine.backend, Some(screen.gpu.clone()));
-        let session = Session::new(&screen.gpu, options, name, scene)?;
+        let session = Session::new(&screen.gpu, options, entry, scene)?;
         console::announce(&session.simulation);
         Ok(Self {
             session,
@@ -51,7 +53,15 @@ impl App {
         })
     }
 
-    pub fn wake(&mut self) {
+    /// Does what is due, and returns when more will be.
+    pub fn keep_time(&mut self) -> Option<Instant> {
+        if self.session.reload_if_saved() || self.alarm.is_some_and(|alarm| alarm <= Instant::now()) {
+            self.wake();
+        }
+        self.alarm.into_iter().chain(self.session.shelf.next_look).min()
+    }
+
+    fn wake(&mut self) {
         self.alarm = None;
         self.screen.window.request_redraw();
     }
@@ -60,7 +70,8 @@ impl App {
         // Keys are shortcuts unless a number is being typed. egui would take Tab and space for itself.
         let is_shortcut = matches!(event, WindowEvent::KeyboardInput { .. }) && !self.overlay.is_typing();
         let is_press = matches!(event, WindowEvent::KeyboardInput { event, .. } if event.state.is_pressed());
-        let needs_picture = (is_shortcut && is_press) || self.overlay.handle(&self.screen, event).repaint;
+        let is_drop = matches!(event, WindowEvent::DroppedFile(_));
+        let needs_picture = (is_shortcut && is_press) || is_drop || self.overlay.handle(&self.screen, event).repaint;
         let (session, size) = (&mut self.session, self.screen.size());
         let is_over_scene = !self.overlay.covers(self.mouse.pixel);
         match *event {
@@ -69,9 +80,9 @@ impl App {
             WindowEvent::ModifiersChanged(modifiers) => self.mouse.is_shifted = modifiers.state().shift_key(),
             WindowEvent::CursorMoved { position, .. } => self.mouse.go_to(position.into(), session, size),
             WindowEvent::CursorLeft { .. } => self.mouse.is_inside = false,
-            WindowEvent::MouseInput { state: ElementState::Released, .. } | WindowEvent::Focused(false) => {
-                self.mouse.release(session)
-            }
+            WindowEvent::MouseInput { state: ElementState::Released, .. } => self.mouse.lift(session, size),
+            WindowEvent::Focused(false) => self.mouse.release(session),
+            WindowEvent::DroppedFile(ref path) => session.perform(Action::OpenFile(path.clone())),
             WindowEvent::MouseInput { button, .. } if is_over_scene => self.mouse.press(button, session, size),
             WindowEvent::MouseWheel { delta, .. } if is_over_scene => input::scroll(delta, session),
             WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } if is_shortcut && is_press => {
@@ -80,7 +91,7 @@ impl App {
                 } else {
                     size.map(|side| f64::from(side) / 2.0)
                 };
-                match input::command(&event.logical_key, session.camera.ray(pixel, size)) {
+                match input::command(&event.logical_key, session.camera.ray(pixel, size), size) {
                     Some(Command::Session(action)) => session.perform(action),
                     Some(Command::TogglePanel) => self.panel.is_hidden ^= true,
                     Some(Command::Quit) => self.is_closing = true,
@@ -104,9 +115,12 @@ impl App {
             self.alarm = Some(Instant::now() + RETRY);
             return Ok(());
         };
-        self.session.advance();
+        self.session.advance(!self.panel.is_hidden);
         let mut actions = Vec::new();
-        let mut delay = self.overlay.run(&self.screen, |ui| self.panel.show(ui, &self.session, &mut actions));
+        let mut delay = self.overlay.run(&self.screen, |ui| {
+            self.panel.show(ui, &self.session, self.screen.size(), &mut actions);
+            super::readouts::show(ui, &self.session, !self.panel.is_hidden);
+        });
         for action in actions {
             self.session.perform(action);
             delay = Duration::ZERO;
@@ -126,16 +140,16 @@ impl App {
         Ok(())
     }
 
-    fn draw(&mut self, view: &muslin::wgpu::TextureView) -> Outcome {
-        let Session { simulation, mesh, camera, .. } = &mut self.session;
+    fn draw(&mut self, target: &muslin::wgpu::TextureView) -> Outcome {
+        let Session { simulation, mesh, camera, view, .. } = &mut self.session;
+        let state = (*view != View::Fabric).then(|| simulation.state()).transpose()?;
         let mut encoder = self.screen.gpu.device().create_command_encoder(&Default::default());
         mesh.update(&mut encoder, simulation)?;
-        self.renderer.draw(
-            &mut encoder,
-            view,
-            Shot::new(simulation.model(), mesh, &simulation.colliders(), *camera),
-        )?;
-        self.overlay.draw(&self.screen, &mut encoder, view);
+        let colliders = simulation.colliders();
+        let mut shot = Shot::new(simulation.model(), mesh, &colliders, *camera);
+        shot.shows_pins = true;
+        self.renderer.draw(&mut encoder, target, state.as_ref().map_or(shot, |state| shot.showing(*view, state)))?;
+        self.overlay.draw(&self.screen, &mut encoder, target);
         self.screen.gpu.queue().submit([encoder.finish()]);
         Ok(())
     }

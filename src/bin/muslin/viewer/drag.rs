@@ -99,7 +99,7 @@ fn handful(model: &Model, state: &State, triangle: [u32; 3], point: DVec3) -> He
     Held::Cloth { force: (STRENGTH * cloth.mass() / vertices.len() as f64).clamp(1e-9, 1e9), vertices }
 }
 
-fn nearest_triangle(model: &Model, state: &State, eye: DVec3, ray: DVec3) -> Option<(f64, [u32; 3])> {
+pub fn nearest_triangle(model: &Model, state: &State, eye: DVec3, ray: DVec3) -> Option<(f64, [u32; 3])> {
     let hit = |triangle: [u32; 3]| {
         let [a, b, c] = triangle.map(|vertex| state.positions[vertex as usize].as_dvec3() - eye);
         // The ray passes inside if it is on the same side of all three edges.

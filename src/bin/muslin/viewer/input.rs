@@ -5,12 +5,14 @@ use muslin::scene::BuiltIn;
 use winit::event::{MouseButton, MouseScrollDelta};
 use winit::keyboard::{Key, NamedKey};
 
+use super::action::Action;
 use super::drag::Drag;
 use super::orbit;
-use super::session::{Action, Session};
+use super::session::Session;
 
-pub const HELP: [(&str, &str); 13] = [
+pub const HELP: [(&str, &str); 17] = [
     ("left drag", "grab cloth or a sphere, or orbit"),
+    ("click", "pin or unpin a vertex"),
     ("right drag", "orbit"),
     ("middle or shift drag", "pan"),
     ("wheel", "zoom"),
@@ -18,13 +20,18 @@ pub const HELP: [(&str, &str); 13] = [
     ("space", "pause"),
     ("N", "next frame"),
     ("R, C", "reset the scene, the camera"),
-    ("I", "next integrator"),
+    ("I, V, F", "next integrator, view, format"),
+    ("S, P", "save the scene, a picture"),
+    ("M", "start or stop recording"),
+    ("drop a file", "open a scene or a mesh"),
     ("1 to 9, 0", "a built-in scene, your own"),
     ("left, right", "the scene before, the next"),
     ("H", "hide this panel"),
     ("Q", "quit"),
 ];
 
+/// In pixels. A press that moves further is a drag.
+const CLICK_SLACK: f64 = 3.0;
 /// Of a touchpad's scrolling.
 const PIXELS_A_NOTCH: f64 = 40.0;
 
@@ -34,8 +41,8 @@ pub enum Command {
     Quit,
 }
 
-/// The `aim` is a ray from the eye.
-pub fn command(key: &Key, aim: DVec3) -> Option<Command> {
+/// The `aim` is a ray from the eye, and `size` the window's.
+pub fn command(key: &Key, aim: DVec3, size: [u32; 2]) -> Option<Command> {
     let action = match key {
         Key::Named(NamedKey::Space) => Action::TogglePause,
         Key::Named(NamedKey::ArrowLeft) => Action::OpenNext(-1),
@@ -44,6 +51,11 @@ pub fn command(key: &Key, aim: DVec3) -> Option<Command> {
             "b" => Action::Throw(aim),
             "n" => Action::StepOnce,
             "i" => Action::NextIntegrator,
+            "v" => Action::NextView,
+            "f" => Action::NextFormat,
+            "s" => Action::SaveScene,
+            "p" => Action::SavePicture(size),
+            "m" => Action::ToggleRecording,
             "r" => Action::Reset,
             "c" => Action::ResetCamera,
             "h" => return Some(Command::TogglePanel),
@@ -62,6 +74,8 @@ pub struct Mouse {
     pub is_inside: bool,
     pub is_shifted: bool,
     gesture: Option<Gesture>,
+    /// Where the left button went down, for as long as it may be a click.
+    click: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +89,7 @@ impl Mouse {
         self.release(session);
         let is_pan = button == MouseButton::Middle || self.is_shifted;
         if button == MouseButton::Left && !is_pan {
+            self.click = Some(self.pixel);
             let ray = session.camera.ray(self.pixel, size);
             // A failed simulation shows its error when it next steps.
             session.drag = Drag::pick(&mut session.simulation, session.camera.position, ray).unwrap_or_default();
@@ -82,8 +97,15 @@ impl Mouse {
         self.gesture = session.drag.is_none().then_some(if is_pan { Gesture::Pan } else { Gesture::Orbit });
     }
 
+    /// A button has come up.
+    pub fn lift(&mut self, session: &mut Session, size: [u32; 2]) {
+        let click = self.click;
+        self.release(session);
+        click.into_iter().for_each(|pixel| session.perform(Action::TogglePin(session.camera.ray(pixel, size))));
+    }
+
     pub fn release(&mut self, session: &mut Session) {
-        self.gesture = None;
+        (self.gesture, self.click) = (None, None);
         if let Some(drag) = session.drag.take() {
             drag.release(&mut session.simulation);
         }
@@ -91,6 +113,7 @@ impl Mouse {
 
     pub fn go_to(&mut self, pixel: [f64; 2], session: &mut Session, size: [u32; 2]) {
         self.is_inside = true;
+        self.click.take_if(|start| DVec2::from(*start).distance(pixel.into()) > CLICK_SLACK);
         let (previous, camera) = (std::mem::replace(&mut self.pixel, pixel), &mut session.camera);
         let rays = [previous, pixel].map(|pixel| camera.ray(pixel, size));
         let shorter_side = f64::from(size[0].min(size[1]).max(1));

@@ -1,35 +1,46 @@
 //! `muslin view`: the event loop, which sleeps unless something moves.
 
+mod action;
 mod app;
 mod balls;
 mod drag;
+mod history;
 mod input;
 mod orbit;
 mod overlay;
 mod pacer;
 mod panel;
+mod pinning;
+mod readouts;
 mod resample;
+mod saving;
 mod screen;
 mod session;
+mod shelf;
+
+use std::path::Path;
 
 use muslin::{Model, Scene};
 use winit::application::ApplicationHandler;
-use winit::event::{StartCause, WindowEvent};
+use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::WindowId;
 
-use crate::arguments::Machine;
+use crate::arguments::{Machine, Overrides};
 use crate::failure::{Failure, Outcome};
 use app::App;
+use shelf::Entry;
 
-pub fn view(name: &str, scene: Scene, machine: &Machine) -> Outcome {
+pub fn view(path: &Path, overrides: Overrides, machine: &Machine) -> Outcome {
+    let (entry, name) = (Entry { path: path.to_owned(), sets: overrides.sets }, path.display());
+    let scene = entry.open()?;
     Model::new(&scene)?;
     let event_loop = connect().map_err(|cause| {
         Failure::bad_input(format!(
             "cannot open a window: {cause}\nWithout a display, use `muslin run {name} --out cloth.gif`."
         ))
     })?;
-    let mut viewer = Viewer { name, scene, machine, app: None, outcome: Ok(()) };
+    let mut viewer = Viewer { entry, scene, machine, app: None, outcome: Ok(()) };
     let ended = event_loop.run_app(&mut viewer);
     viewer.outcome?;
     ended.map_err(|cause| Failure::of_run(format!("the window failed: {cause}")))
@@ -56,7 +67,7 @@ fn connect() -> Result<EventLoop<()>, String> {
 }
 
 struct Viewer<'a> {
-    name: &'a str,
+    entry: Entry,
     scene: Scene,
     machine: &'a Machine,
     app: Option<App>,
@@ -75,14 +86,9 @@ impl Viewer<'_> {
 impl ApplicationHandler for Viewer<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         if self.app.is_none() {
-            let opened = App::new(event_loop, self.name, &self.scene, self.machine).map(|app| self.app = Some(app));
+            let opened =
+                App::new(event_loop, self.entry.clone(), &self.scene, self.machine).map(|app| self.app = Some(app));
             self.stop_on_failure(event_loop, opened);
-        }
-    }
-
-    fn new_events(&mut self, _: &ActiveEventLoop, cause: StartCause) {
-        if let (StartCause::ResumeTimeReached { .. }, Some(app)) = (cause, &mut self.app) {
-            app.wake();
         }
     }
 
@@ -102,7 +108,7 @@ impl ApplicationHandler for Viewer<'_> {
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
-        let alarm = self.app.as_ref().and_then(|app| app.alarm);
+        let alarm = self.app.as_mut().and_then(App::keep_time);
         event_loop.set_control_flow(alarm.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
     }
 

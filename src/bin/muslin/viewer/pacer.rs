@@ -25,18 +25,20 @@ pub struct Pacer {
     substep_cost: f64,
     /// Since the figures were last updated: wall time, that spent on stepping, and frames.
     tally: [f64; 3],
+    /// Wall time from the turn before to the last, and that of its stepping.
+    pub last_seconds: Option<[f64; 2]>,
     pub milliseconds_a_frame: f64,
     pub share_of_real_time: f64,
 }
 
 impl Pacer {
     /// Steps what is due, or else to the end of one frame if `is_single`. Returns whether a frame
-    /// ended. `prepare` runs before each part of a frame.
+    /// ended. `step_part` takes at most so many substeps, waits for them, and returns whether they did.
     pub fn advance(
         &mut self,
         simulation: &mut Simulation,
         is_single: bool,
-        prepare: impl Fn(&mut Simulation) -> Result<()>,
+        mut step_part: impl FnMut(&mut Simulation, u32) -> Result<bool>,
     ) -> Result<bool> {
         let start = Instant::now();
         let since = |then: Instant| (start - then).as_secs_f64().min(MAX_GAP);
@@ -55,14 +57,14 @@ impl Pacer {
             let (part_start, time, substeps_a_second) =
                 (Instant::now(), simulation.time(), fps * f64::from(simulation.model().substeps()));
             let affordable = if self.substep_cost > 0.0 { (remaining / self.substep_cost).ceil() } else { 1.0 };
-            prepare(simulation)?;
-            has_ended |= simulation.step_part(affordable as u32)?;
-            simulation.finish()?;
+            has_ended |= step_part(simulation, affordable as u32)?;
             let simulated = simulation.time() - time;
             self.substep_cost = part_start.elapsed().as_secs_f64() / (simulated * substeps_a_second).max(1.0);
             self.owed -= simulated;
         }
         self.count(gap, start.elapsed().as_secs_f64(), (simulation.time() - started_at) * fps, fps);
+        self.last_seconds =
+            self.last_turn.map(|(started, _)| [start - started, start.elapsed()].map(|time| time.as_secs_f64()));
         self.last_turn = Some((start, Instant::now()));
         Ok(has_ended)
     }

@@ -2,10 +2,13 @@
 
 use egui::{ComboBox, Grid, Slider, SliderClamping, Ui};
 use muslin::Scene;
+use muslin::render::View;
 use muslin::scene::{Cloth, Fabric, Integrator, Material, World};
 
+use super::action::Action;
 use super::input::HELP;
-use super::session::{Action, Session};
+use super::saving::FORMATS;
+use super::session::Session;
 use crate::console;
 
 const WIDTH: f32 = 285.0;
@@ -19,7 +22,8 @@ pub struct Panel {
 }
 
 impl Panel {
-    pub fn show(&mut self, ui: &Ui, session: &Session, actions: &mut Vec<Action>) {
+    /// `size` is the window's, in pixels.
+    pub fn show(&mut self, ui: &Ui, session: &Session, size: [u32; 2], actions: &mut Vec<Action>) {
         if self.is_hidden {
             return;
         }
@@ -31,11 +35,11 @@ impl Panel {
             egui::ScrollArea::vertical()
                 .max_height(height)
                 .min_scrolled_height(height)
-                .show(ui, |ui| self.contents(ui, session, actions));
+                .show(ui, |ui| self.contents(ui, session, size, actions));
         });
     }
 
-    fn contents(&mut self, ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    fn contents(&mut self, ui: &mut Ui, session: &Session, size: [u32; 2], actions: &mut Vec<Action>) {
         playback(ui, session, actions);
         ui.separator();
         figures(ui, session);
@@ -51,7 +55,9 @@ impl Panel {
             actions.insert(0, Action::Edit(Box::new(scene)));
         }
         ui.separator();
-        table(ui, "help", HELP.map(|(keys, effect)| (keys, effect.to_owned())));
+        files(ui, session, size, actions);
+        ui.separator();
+        ui.collapsing("keys and mouse", |ui| table(ui, "help", HELP.map(|(keys, effect)| (keys, effect.to_owned()))));
     }
 
     fn material(&mut self, ui: &mut Ui, cloths: &mut [Cloth], session: &Session) {
@@ -86,8 +92,8 @@ impl Panel {
 
 fn playback(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.horizontal_wrapped(|ui| {
-        for (index, (name, _)) in session.scenes.iter().enumerate() {
-            if ui.selectable_label(index == session.current, name).clicked() {
+        for (index, entry) in session.shelf.entries.iter().enumerate() {
+            if ui.selectable_label(index == session.shelf.current, entry.name()).clicked() {
                 actions.push(Action::Open(index));
             }
         }
@@ -98,6 +104,31 @@ fn playback(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             if ui.add(egui::Button::new(label).min_size(egui::vec2(56.0, 0.0))).clicked() {
                 actions.push(action);
             }
+        }
+        ComboBox::from_id_salt("view").width(80.0).selected_text(session.view.name()).show_ui(ui, |ui| {
+            let chosen =
+                View::ALL.iter().filter(|&&view| ui.selectable_label(view == session.view, view.name()).clicked());
+            actions.extend(chosen.map(|&view| Action::SetView(view)));
+        });
+    });
+}
+
+fn files(ui: &mut Ui, Session { saving, .. }: &Session, size: [u32; 2], actions: &mut Vec<Action>) {
+    let (mut stem, mut format) = (saving.stem.clone(), saving.format);
+    if ui.horizontal(|ui| (ui.label("save as"), ui.text_edit_singleline(&mut stem)).1).inner.changed() {
+        actions.push(Action::SetStem(stem));
+    }
+    ui.horizontal(|ui| {
+        let record = if saving.is_recording() { "Stop" } else { "Record" };
+        let buttons =
+            [("Scene", Action::SaveScene), ("Picture", Action::SavePicture(size)), (record, Action::ToggleRecording)];
+        actions.extend(buttons.into_iter().filter(|(label, _)| ui.button(*label).clicked()).map(|(_, action)| action));
+        if ComboBox::from_id_salt("format")
+            .width(60.0)
+            .show_index(ui, &mut format, FORMATS.len(), |index| FORMATS[index])
+            .changed()
+        {
+            actions.push(Action::SetFormat(format));
         }
     });
 }
@@ -119,9 +150,6 @@ fn figures(ui: &mut Ui, session: &Session) {
     }
     for warning in model.warnings().iter().take(3).chain(&simulation.effort().warnings()) {
         ui.colored_label(ui.visuals().warn_fg_color, warning);
-    }
-    if let Some(problem) = &session.problem {
-        ui.colored_label(ui.visuals().error_fg_color, problem);
     }
 }
 

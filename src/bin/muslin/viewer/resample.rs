@@ -2,7 +2,9 @@
 
 use muslin::glam::{DVec2, UVec2};
 use muslin::scene::Pin;
-use muslin::{Model, Result, Scene};
+use muslin::{Result, Scene};
+
+use super::pinning::{holding_like, selected};
 
 /// `scene` with `factor` times as many cells along each side of each grid.
 pub fn resample(scene: &Scene, factor: f64) -> Result<Scene> {
@@ -18,24 +20,11 @@ pub fn resample(scene: &Scene, factor: f64) -> Result<Scene> {
         let to = ((from - 1).as_dvec2() * factor).round().as_uvec2().max(UVec2::ONE) + 1;
         grid.particles = to.into();
         cloth.pleats = cloth.pleats.filter(|pleats| pleats.count <= (to.x - 1) / 4);
-        let moved = |alike: &[Pin]| {
-            let mut pin = Pin::vertices(move_pins(&selected(scene, index, alike)?, from, to));
-            (pin.attach, pin.joint, pin.release) = (alike[0].attach.clone(), alike[0].joint.clone(), alike[0].release);
-            Ok(pin)
-        };
+        let moved = |alike: &[Pin]| Ok(holding_like(&alike[0], move_pins(&selected(scene, index, alike)?, from, to)));
         let is_alike = |a: &Pin, b: &Pin| (&a.attach, &a.joint, a.release) == (&b.attach, &b.joint, b.release);
         cloth.pins = cloth.pins.chunk_by(is_alike).map(moved).collect::<Result<_>>()?;
     }
     Ok(resampled)
-}
-
-/// The vertices that some `pins` of a cloth select, ascending.
-fn selected(scene: &Scene, cloth: usize, pins: &[Pin]) -> Result<Vec<u32>> {
-    let (mut alone, mut cloth) = (scene.clone(), scene.cloths[cloth].clone());
-    (cloth.pins, cloth.self_collision) = (pins.to_vec(), false);
-    cloth.pins.iter_mut().for_each(|pin| (pin.attach, pin.joint, pin.release) = (None, None, None));
-    (alone.cloths, alone.colliders) = (vec![cloth], Vec::new());
-    Ok(Model::new(&alone)?.cloths()[0].pins().to_vec())
 }
 
 /// Pins the new vertex nearest to each old pin, and those that lie between old pins.
@@ -57,6 +46,8 @@ fn move_pins(pins: &[u32], from: UVec2, to: UVec2) -> Vec<u32> {
 
 #[cfg(test)]
 mod tests {
+    use muslin::Model;
+
     use super::*;
 
     fn pins(name: &str, factor: f64) -> Vec<u32> {

@@ -1,8 +1,8 @@
 //! Rigid bodies: with cloth, with each other, and by themselves.
 
+use muslin::Scene;
 use muslin::glam::DVec3;
 use muslin::scene::{Cloth, Collider, Edge, Pin, Shape};
-use muslin::{Measurements, Scene};
 
 use super::conservation::{momenta, sheet};
 use super::rig::{GRAVITY, Measured, Rig, TOLERANCE, material, run};
@@ -102,7 +102,7 @@ pub fn flip(rig: &mut Rig) -> Measured<()> {
     let body = Collider::new(Shape::Box { size: DVec3::new(0.4, 0.22, 0.05) }).with_mass(1.0).spinning(spin);
     let mut simulation = rig.start(&weightless(rig, Vec::new(), vec![body]))?;
     let model = simulation.model().clone();
-    let energy = |state: &muslin::State| Measurements::new(&model, state).map(|measured| measured.kinetic_energy);
+    let energy = |state: &muslin::State| state.measure().map(|measured| measured.kinetic_energy);
     let (mut state, mut flips, mut gain) = (simulation.state()?, Vec::new(), 0.0_f64);
     while state.time < SECONDS - 1e-9 {
         let last = std::mem::replace(&mut state, run(&mut simulation, 0.0)?);

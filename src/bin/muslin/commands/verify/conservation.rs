@@ -2,7 +2,7 @@
 
 use muslin::glam::{DVec3, Vec2};
 use muslin::scene::{Cloth, Pin};
-use muslin::{Measurements, Model, State};
+use muslin::{Model, State};
 
 use super::rig::{GRAVITY, Measured, Rig, TOLERANCE, run};
 use crate::plot::{Axis, Chart, Series, Style};
@@ -62,11 +62,10 @@ pub fn energy(rig: &mut Rig) -> Measured<()> {
         let scene = rig.scene([sheet().pinned(Pin::vertices([0, PARTICLES_A_SIDE - 1]))]);
         let mut simulation = rig.start_refined(&scene, REFINEMENT)?;
         let (model, mut state) = (simulation.model().clone(), simulation.state()?);
-        let (start, scale) =
-            (Measurements::new(&model, &state)?.total_energy(), model.cloths()[0].mass() * GRAVITY * SIDE / 2.0);
+        let (start, scale) = (state.measure()?.total_energy(), model.cloths()[0].mass() * GRAVITY * SIDE / 2.0);
         while state.time < 10.0 - 1e-9 {
             state = run(&mut simulation, 0.0)?;
-            points.push((state.time, (Measurements::new(&model, &state)?.total_energy() - start) / scale));
+            points.push((state.time, (state.measure()?.total_energy() - start) / scale));
         }
         Ok(points.iter().map(|point| point.1.abs()).fold(0.0, f64::max))
     };

@@ -1,6 +1,8 @@
 //! Records substeps into an encoder. Only reading back waits.
 
-use glam::Vec3;
+mod memory;
+
+use glam::{DVec3, Vec3};
 
 use super::capacity::{check_size, dispatches_a_submit};
 use super::colliders::{self, ColliderTable};
@@ -18,6 +20,7 @@ use super::storage::{Storage, TABLE_ENTRIES, TABLE_STRIDE};
 use super::watch::Watch;
 use super::{Gpu, KernelShape, Uploader, layout};
 use crate::Result;
+use crate::checkpoint::Particles;
 use crate::engine::{BodyEdit, Edits, Span};
 use crate::model::Model;
 use crate::physics::runge_kutta::Stage;
@@ -300,7 +303,15 @@ impl GpuEngine {
     }
 
     pub fn read(&mut self, model: &Model) -> Result<(Vec<Vec3>, Vec<Vec3>)> {
-        self.storage.read_particles(&self.gpu, model, self.half)
+        let (origins, particles) = self.storage.read_particles(&self.gpu, model, self.half)?;
+        let of_cloths =
+            model.cloths().iter().zip(origins).flat_map(|(cloth, origin)| cloth.vertices().map(move |_| origin));
+        Ok(of_cloths.zip(particles).map(|(origin, [position, velocity])| (origin + position, velocity)).unzip())
+    }
+
+    pub fn read_exactly(&mut self, model: &Model) -> Result<(Vec<DVec3>, Particles)> {
+        let (origins, particles) = self.storage.read_particles(&self.gpu, model, self.half)?;
+        Ok((origins.iter().map(|origin| origin.as_dvec3()).collect(), Particles::Single(particles)))
     }
 
     /// The heads that hold the state, and the cloths' origins.
@@ -322,7 +333,7 @@ impl GpuEngine {
 
     pub fn dispatches_per_frame(span: &Span) -> u32 {
         let model = span.model;
-        let frame = Span { substeps: 0..model.substeps(), regrips: false, ..*span };
+        let frame = Span { substeps: 0..model.substeps(), reanchors: false, ..*span };
         let chores: usize =
             frame.substeps.clone().flat_map(|substep| Chore::around(&frame, substep)).map(<[_]>::len).sum();
         let of_cloth = if model.particles() > 0 { DISPATCHES_BESIDE_SUBSTEPS } else { 0 };

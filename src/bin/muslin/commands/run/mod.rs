@@ -1,0 +1,245 @@
+//! `muslin run`
+
+mod report;
+mod resuming;
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use muslin::io::{RecordOptions, Recorder, StagedFile};
+use muslin::render::View;
+use muslin::{Checkpoint, Model, Simulation, State};
+
+use crate::arguments::{Length, Machine, Overrides, name_parser};
+use crate::failure::{Failure, Outcome};
+use crate::{console, interrupt};
+use report::Report;
+
+/// More files are only counted.
+const NAMED_FILES: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A TOML file, a mesh file, or the name of a built-in scene
+    scene: PathBuf,
+    /// Write a .npy, .npz, .obj, .pc2, .glb, .usda, .png, .gif or .csv file; repeatable. #### in the name of an .obj or .png writes every frame
+    #[arg(long = "out", short, value_name = "FILE")]
+    outputs: Vec<PathBuf>,
+    /// Keep every Nth frame and the last, or only the last
+    #[arg(long, value_name = "N|last", default_value = "1", value_parser = parse_every, allow_negative_numbers = true)]
+    every: Every,
+    /// The size of pictures [default: 1280x960 for .png, 640x480 for .gif]
+    #[arg(long, value_name = "WxH", value_parser = parse_size)]
+    picture_size: Option<[u32; 2]>,
+    /// What pictures show of the cloth
+    #[arg(long, default_value = "fabric", value_parser = name_parser(View::ALL, View::name), ignore_case = true)]
+    view: View,
+    /// Save the whole state at the end, at intervals and on Ctrl-C. With animated outputs, their frames are kept in FILE.frames
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// The wall time between two checkpoints
+    #[arg(long, value_name = "SECONDS", default_value = "30", requires = "checkpoint", value_parser = parse_interval, allow_negative_numbers = true)]
+    checkpoint_every: Duration,
+    /// Go on from a checkpoint of the same scene. The outputs hold the frames before it too
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
+    /// Count in every frame, exactly, how often an edge of the cloth pierces a triangle
+    #[arg(long)]
+    crossings: bool,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    length: Length,
+    #[command(flatten)]
+    machine: Machine,
+    /// Print one JSON document instead of the summary
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Every {
+    Nth(NonZeroU64),
+    Last,
+}
+
+fn parse_every(text: &str) -> Result<Every, &'static str> {
+    if text.eq_ignore_ascii_case("last") {
+        return Ok(Every::Last);
+    }
+    text.parse().map(Every::Nth).map_err(|_| "use a whole number from 1, or `last`")
+}
+
+fn parse_interval(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("use a number of seconds from 0")
+}
+
+fn parse_size(text: &str) -> Result<[u32; 2], &'static str> {
+    let size =
+        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
+    size.ok_or("write the width and the height in pixels, as 1920x1080")
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    // All that can be refused comes before anything is written.
+    let model = Model::new(&arguments.overrides.open(&arguments.scene)?)?;
+    let frames = arguments.length.frames(model.scene())?;
+    let start = arguments.resume.as_deref().map(|path| resuming::open(path, frames)).transpose()?;
+    if let Some(path) = &arguments.checkpoint {
+        resuming::check_destination(path, &arguments.scene, &arguments.outputs)?;
+        StagedFile::create(path)?;
+    }
+    let Machine { backend, tuning } = &arguments.machine;
+    let gpu = tuning.open_named_gpu()?;
+    interrupt::listen();
+    let recorder = create_recorder(arguments, &model, frames, gpu.clone())?;
+    let mut simulation = Simulation::with_options(model.scene(), tuning.options(*backend, gpu))?;
+    console::announce(&simulation);
+    super::warm_up(&mut simulation)?;
+
+    let crossings = arguments.crossings.then(Vec::new);
+    let mut run = Run { arguments, simulation, recorder, crossings, stepping: (Duration::ZERO, 0), saved_frame: None };
+    let state = match run.simulate(start.as_ref(), frames) {
+        Ok(state) => state,
+        Err(failure) => return Err(run.salvage(failure)),
+    };
+    let Run { simulation, recorder, crossings, stepping, .. } = run;
+    let report = Report::new(&simulation, &state, stepping, crossings)?;
+    let text = if arguments.json { format!("{:#}", report.json()) } else { report.summary() };
+    recorder.finish(state)?;
+    console::warn_of_shortfalls(&simulation);
+    console::print(text)?;
+    for path in arguments.outputs.iter().chain(&arguments.checkpoint).filter(|_| !arguments.json) {
+        console::print(format_args!("wrote {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn create_recorder(arguments: &Arguments, model: &Model, frames: u64, gpu: Option<muslin::Gpu>) -> Outcome<Recorder> {
+    let mut options = RecordOptions::default();
+    (options.gpu, options.picture_size, options.view) = (gpu, arguments.picture_size, arguments.view);
+    options.states = Some(match arguments.every {
+        Every::Nth(count) => frames.div_ceil(count.get()) + 1,
+        Every::Last => 1,
+    });
+    let keeps_frames = matches!(arguments.every, Every::Nth(_)) && arguments.outputs.iter().any(Recorder::is_animated);
+    let frames = arguments.checkpoint.as_deref().filter(|_| keeps_frames).map(resuming::frames_beside);
+    Ok(Recorder::create(model, &Vec::from_iter(arguments.outputs.iter().chain(&frames)), options)?)
+}
+
+struct Run<'a> {
+    arguments: &'a Arguments,
+    simulation: Simulation,
+    recorder: Recorder,
+    /// For each frame so far, if they are counted.
+    crossings: Option<Vec<u64>>,
+    /// The time spent on stepping, and the frames stepped.
+    stepping: (Duration, u64),
+    saved_frame: Option<u64>,
+}
+
+impl Run<'_> {
+    /// Returns the last state, which is counted and saved but not recorded.
+    fn simulate(&mut self, start: Option<&Checkpoint>, frames: u64) -> Outcome<State> {
+        let style =
+            ProgressStyle::with_template("{wide_bar} frame {pos} of {len}, {eta} left").expect("a valid template");
+        let progress = ProgressBar::new(frames).with_style(style).with_finish(ProgressFinish::AndClear);
+        if let Some((checkpoint, path)) = start.zip(self.arguments.resume.as_deref()) {
+            self.resume(checkpoint, path, &progress)?;
+        }
+        let mut last_save = Instant::now();
+        while self.simulation.frame() < frames {
+            progress.set_position(self.simulation.frame());
+            let is_due = last_save.elapsed() >= self.arguments.checkpoint_every || interrupt::is_pending();
+            if is_due && self.arguments.checkpoint.is_some() {
+                self.save()?;
+                last_save = Instant::now();
+            }
+            self.take_frame(frames, self.arguments.checkpoint.is_some())?;
+        }
+        self.save()?;
+        let state = self.simulation.state()?;
+        self.count(&state)?;
+        Ok(state)
+    }
+
+    /// Whether the state at the start of `frame` is recorded.
+    fn keeps(&self, frame: u64) -> bool {
+        matches!(self.arguments.every, Every::Nth(count) if frame % count == 0)
+            && self.arguments.outputs.iter().any(Recorder::is_animated)
+    }
+
+    fn needs(&self, frame: u64) -> bool {
+        self.keeps(frame) || self.crossings.is_some()
+    }
+
+    fn note(&mut self, state: State) -> Outcome {
+        self.count(&state)?;
+        Ok(if self.keeps(state.frame) { self.recorder.record(state) } else { Ok(()) }?)
+    }
+
+    fn count(&mut self, state: &State) -> Outcome {
+        Ok(self.crossings.iter_mut().try_for_each(|counts| state.crossings().map(|count| counts.push(count)))?)
+    }
+
+    /// A frame that `is_saved` afterwards is stepped to its end, whatever the user presses.
+    fn take_frame(&mut self, frames: u64, is_saved: bool) -> Outcome {
+        let frame = self.simulation.frame();
+        if is_saved && self.saved_frame == Some(frame) {
+            interrupt::check(&self.simulation)?;
+        }
+        if self.needs(frame) {
+            let state = self.simulation.state()?;
+            self.note(state)?;
+        }
+        let start = Instant::now();
+        if is_saved { self.simulation.step().map_err(Failure::from) } else { interrupt::step(&mut self.simulation) }?;
+        if self.needs(frame + 1) || frame + 1 == frames {
+            self.simulation.finish()?;
+        }
+        self.stepping = (self.stepping.0 + start.elapsed(), self.stepping.1 + 1);
+        Ok(())
+    }
+
+    fn save(&mut self) -> Outcome {
+        // The frames must be on the disk before a checkpoint that comes after them, and a failed write must show by the end.
+        let flushed = self.recorder.flush();
+        if let Some(path) = &self.arguments.checkpoint {
+            self.simulation.checkpoint()?.save(path)?;
+            self.saved_frame = Some(self.simulation.frame());
+        }
+        Ok(flushed?)
+    }
+
+    /// Completes the files with what there is, and says where they are.
+    fn salvage(mut self, mut failure: Failure) -> Failure {
+        if let Some(state) = self.simulation.state().ok().filter(|_| interrupt::is_pending()) {
+            let is_whole = state.time == state.frame as f64 / self.simulation.scene().solver.fps;
+            // A failure to write is told by the absence of its file below.
+            drop(is_whole.then(|| self.recorder.record(state)));
+        }
+        let journal = self.arguments.checkpoint.as_deref().map(resuming::frames_beside);
+        let mut kept = self.recorder.stop();
+        kept.retain(|path| Some(path) != journal.as_ref());
+        let names: Vec<_> = kept.iter().take(NAMED_FILES).map(|path| path.display().to_string()).collect();
+        if !names.is_empty() {
+            let more = if kept.len() > names.len() {
+                format!(" and {} more files", kept.len() - names.len())
+            } else {
+                String::new()
+            };
+            failure = failure.and(&format!("the frames so far are in {}{more}", names.join(", ")));
+        }
+        match self.arguments.checkpoint.as_ref().zip(self.saved_frame) {
+            Some((path, frame)) => {
+                failure.and(&format!("to go on from frame {frame}, run it again with --resume {}", path.display()))
+            }
+            None => failure,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What a run says of itself at its end.
+
+use std::time::Duration;
+
+use muslin::{Measurements, Simulation, State};
+use serde_json::json;
+
+use crate::console;
+use crate::failure::Outcome;
+
+pub struct Report<'a> {
+    simulation: &'a Simulation,
+    state: &'a State,
+    measured: Measurements,
+    simulated_seconds: f64,
+    step_seconds: f64,
+    particle_steps_per_second: f64,
+    /// For each frame from 0, if they were counted.
+    crossings: Option<Vec<u64>>,
+}
+
+impl<'a> Report<'a> {
+    /// `stepping` is the time that it took for so many `frames`.
+    pub fn new(
+        simulation: &'a Simulation,
+        state: &'a State,
+        (stepping, frames): (Duration, u64),
+        crossings: Option<Vec<u64>>,
+    ) -> Outcome<Self> {
+        let (model, step_seconds) = (simulation.model(), stepping.as_secs_f64());
+        let particle_steps = frames as f64 * f64::from(model.substeps()) * model.particles() as f64;
+        let particle_steps_per_second = if step_seconds > 0.0 { particle_steps / step_seconds } else { 0.0 };
+        Ok(Self {
+            simulation,
+            state,
+            measured: state.measure()?,
+            simulated_seconds: frames as f64 / model.scene().solver.fps,
+            step_seconds,
+            particle_steps_per_second,
+            crossings,
+        })
+    }
+
+    pub fn summary(&self) -> String {
+        let Self { simulation, state, measured, step_seconds, .. } = self;
+        let summary = format!(
+            "{} frames of {} particles, {} substeps each, on {} ({})\n\
+             {:.3} s simulated in {step_seconds:.3} s: {:.1} million particle-steps a second\n\
+             strain {:.3}% on average and {:.3}% at most, penetration {:.3} mm",
+            state.frame,
+            simulation.model().particles(),
+            simulation.model().substeps(),
+            simulation.backend(),
+            console::describe_adapter(simulation),
+            self.simulated_seconds,
+            self.particle_steps_per_second / 1e6,
+            100.0 * measured.mean_strain,
+            100.0 * measured.max_strain,
+            1e3 * measured.max_penetration,
+        );
+        let crossings = self.crossings.as_ref().map(|counts| match counts.iter().position(|&count| count > 0) {
+            None => "no crossings in any frame".to_owned(),
+            Some(first) => {
+                let (most, last) = (counts.iter().max().unwrap_or(&0), counts.last().unwrap_or(&0));
+                format!("crossings from frame {first}: {most} at most, and {last} in the last frame")
+            }
+        });
+        let bodies =
+            state.colliders.iter().enumerate().filter(|&(index, _)| simulation.scene().colliders[index].mass.is_some());
+        let bodies = bodies.map(|(index, body)| {
+            let name = simulation.model().collider_name(index).unwrap_or_default();
+            format!("{name} is at {:.3} m, at {:.3} m/s", body.position, body.velocity.length())
+        });
+        let lines =
+            [summary].into_iter().chain(bodies).chain(console::describe_effort(simulation.effort())).chain(crossings);
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        let Self { simulation, state, measured, .. } = self;
+        let (model, effort) = (simulation.model(), simulation.effort());
+        let colliders = state.colliders.iter().enumerate().map(|(index, collider)| {
+            json!({
+                "name": model.collider_name(index),
+                "position": collider.position,
+                "quaternion": collider.orientation,
+                "velocity": collider.velocity,
+                "angular_velocity": collider.angular_velocity,
+            })
+        });
+        json!({
+            "backend": simulation.backend().name(),
+            "adapter": simulation.adapter(),
+            "software_adapter": simulation.gpu().is_some_and(muslin::Gpu::is_software),
+            "integrator": model.scene().solver.integrator.name(),
+            "particles": model.particles(),
+            "frames": state.frame,
+            "time": state.time,
+            "substeps": model.substeps(),
+            "collision_rounds": model.collision_rounds(),
+            "step_seconds": self.step_seconds,
+            "particle_steps_per_second": self.particle_steps_per_second,
+            "total_energy": measured.total_energy(),
+            "mean_strain": measured.mean_strain,
+            "max_strain": measured.max_strain,
+            "max_penetration": measured.max_penetration,
+            "crossings": self.crossings,
+            "memory_bytes": simulation.cost().memory_bytes,
+            "state_hash": format!("{:016x}", state.hash()),
+            "effort": {
+                "steps": effort.steps,
+                "rejected_steps": effort.rejected_steps,
+                "iterations": effort.iterations,
+                "shortfalls": effort.shortfalls,
+                "rounds": effort.rounds,
+                "mended_rounds": effort.mended_rounds,
+                "shortened_rounds": effort.shortened_rounds,
+                "tangled_rounds": effort.tangled_rounds,
+                "overfull_rounds": effort.overfull_rounds,
+            },
+            "warnings": model.warnings().iter().cloned().chain(effort.warnings()).collect::<Vec<_>>(),
+            "cloths": crate::commands::cloths_json(model),
+            "colliders": colliders.collect::<Vec<_>>(),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! What a checkpoint holds. The order and the types of these fields are version 1 of its file.
+
+use std::collections::BTreeMap;
+
+use glam::{DAffine3, DQuat, DVec3, Vec3};
+use serde::{Deserialize, Serialize};
+
+use crate::state::ColliderParts;
+
+#[derive(Deserialize, Serialize)]
+pub struct Contents {
+    /// See [`identity`](super::identity()).
+    pub scene: String,
+    pub frame: u64,
+    /// A frame and its time (s), from which later ones are counted.
+    pub epoch: (u64, f64),
+    /// In the order of the fields of [`Effort`](crate::Effort).
+    pub effort: Vec<u64>,
+    /// For each cloth, what its positions are relative to, in m.
+    pub origins: Vec<DVec3>,
+    pub particles: Particles,
+    /// For each collider: its state and its joints, and what the host has ordered of both for the next frame.
+    pub colliders: Vec<ColliderParts>,
+    pub poses: Vec<Option<Vec<DAffine3>>>,
+    pub next_goals: Vec<Option<(DVec3, DQuat)>>,
+    pub next_poses: Vec<Option<Vec<DAffine3>>>,
+    /// By vertex: a target (m) with the largest force (N), an acceleration (m/s²), and a pin's goal (m).
+    pub grabs: BTreeMap<u32, (DVec3, f64)>,
+    pub next_accelerations: BTreeMap<u32, DVec3>,
+    pub next_pin_goals: BTreeMap<u32, DVec3>,
+    /// The version of muslin and the backend, which alone can read the rest.
+    pub maker: String,
+    pub is_fresh: bool,
+    pub reanchors: bool,
+    /// What the solvers carry from step to step: first guesses, step lengths and lists of contacts.
+    /// Without it they start over from the same positions and velocities.
+    pub memory: Vec<Vec<u8>>,
+}
+
+/// The position and the velocity of each, as exact as the backend holds them.
+#[derive(Deserialize, Serialize)]
+pub enum Particles {
+    Single(Vec<[Vec3; 2]>),
+    Double(Vec<[DVec3; 2]>),
+}
+
+impl Particles {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Single(particles) => particles.len(),
+            Self::Double(particles) => particles.len(),
+        }
+    }
+
+    pub fn get(&self, vertex: u32) -> [DVec3; 2] {
+        match self {
+            Self::Single(particles) => particles[vertex as usize].map(|vector| vector.as_dvec3()),
+            Self::Double(particles) => particles[vertex as usize],
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Tells whether two scenes are the same simulation.
+//!
+//! The identity is itself a scene file, so it is read by every later version, whatever keys that adds.
+
+use std::path::PathBuf;
+
+use toml::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::scene::{Mesh, MeshSource, Pattern, Selector};
+use crate::{Model, Result, Scene};
+
+/// The scene as TOML, without what only changes its pictures or its length, and with a hash of its contents for each file.
+pub fn identity(model: &Model) -> Result<String> {
+    let mut scene = model.scene().clone();
+    (scene.duration, scene.camera) = (Scene::default().duration, None);
+    let mut selections = model.pin_selections();
+    for (cloth, own) in scene.cloths.iter_mut().zip(model.cloths()) {
+        (cloth.color, cloth.pattern) = (None, Pattern::default());
+        for (mesh, triangles) in cloth.mesh.iter_mut().zip(&own.mesh) {
+            rename(mesh, hash(&triangles.positions) ^ hash(&triangles.faces));
+        }
+        for (pin, vertices) in cloth.pins.iter_mut().zip(&mut selections) {
+            if matches!(pin.selector, Selector::VerticesFile(_)) {
+                pin.selector = Selector::VerticesFile(name(hash(vertices)));
+            }
+        }
+    }
+    for (collider, solid) in scene.colliders.iter_mut().zip(model.solids()) {
+        collider.color = None;
+        for (mesh, solid) in collider.mesh.iter_mut().zip(solid) {
+            // A sum, because the order of a tree's facets may change between versions.
+            rename(mesh, solid.tree.facets.iter().map(|facet| hash(facet)).fold(0, u64::wrapping_add));
+        }
+    }
+    scene.to_toml()
+}
+
+fn hash<T: bytemuck::Pod>(values: &[T]) -> u64 {
+    xxh3_64(bytemuck::cast_slice(values))
+}
+
+fn name(hash: u64) -> PathBuf {
+    format!("contents {hash:016x}").into()
+}
+
+fn rename(mesh: &mut Mesh, hash: u64) {
+    if matches!(mesh.source, MeshSource::File { .. } | MeshSource::Given { .. }) {
+        mesh.source = MeshSource::File { path: name(hash), object: None };
+    }
+}
+
+/// In words, the first key in which a `stored` identity differs from that of `model`.
+pub fn first_difference(stored: &str, model: &Model) -> Result<Option<String>> {
+    let value = |text: &str| text.parse().map_or(Value::Boolean(false), Value::Table);
+    Ok(difference("", Some(&value(&Scene::from_toml(stored)?.to_toml()?)), Some(&value(&identity(model)?))))
+}
+
+fn difference(key: &str, stored: Option<&Value>, own: Option<&Value>) -> Option<String> {
+    let inner = |part: &str| if key.is_empty() { part.to_owned() } else { format!("{key}.{part}") };
+    let is_table = |value: Option<&Value>| value.is_none_or(Value::is_table);
+    match (stored, own) {
+        _ if stored == own => None,
+        _ if is_table(stored) && is_table(own) => {
+            let mut parts = [stored, own].into_iter().flatten().filter_map(Value::as_table).flat_map(toml::Table::keys);
+            parts.find_map(|part| {
+                difference(&inner(part), stored.and_then(|own| own.get(part)), own.and_then(|own| own.get(part)))
+            })
+        }
+        (Some(Value::Array(stored)), Some(Value::Array(own))) if stored.len() == own.len() && stored[0].is_table() => {
+            (0..own.len()).find_map(|index| difference(&inner(&index.to_string()), stored.get(index), own.get(index)))
+        }
+        _ => {
+            let [stored, own] = [stored, own].map(|value| match value {
+                None => "left out".to_owned(),
+                Some(Value::Array(list)) if list.first().is_some_and(Value::is_table) => {
+                    format!("a list of {}", list.len())
+                }
+                Some(value) => format!("{:.60}", value.to_string()),
+            });
+            Some(format!("`{key}` was {stored} and is now {own}"))
+        }
+    }
+}

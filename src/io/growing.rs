@@ -1,0 +1,49 @@
+//! A file that is valid after each frame, so that it survives whatever ends the run.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use super::staging::{StagedFile, Written};
+
+pub struct GrowingFile {
+    file: File,
+    written: Written,
+    /// Where the next frame goes. It is zero before the first.
+    length: u64,
+    /// Follows the last frame.
+    trailer: &'static [u8],
+    /// Whether it replaces an earlier file with its first frame.
+    pub is_disposable: bool,
+}
+
+impl GrowingFile {
+    pub fn open(path: &Path, trailer: &'static [u8]) -> io::Result<Self> {
+        let StagedFile { writer, written } = StagedFile::open(path)?;
+        Ok(Self { file: writer.into_inner()?, written, length: 0, trailer, is_disposable: false })
+    }
+
+    /// The `header`, whose length never changes, counts the frame only once all its `parts` are there.
+    pub fn append(&mut self, header: &[u8], parts: &[&[u8]]) -> io::Result<()> {
+        let start = self.length.max(header.len() as u64);
+        if let Err(cause) = self.write_at(start, parts).and_then(|()| self.file.write_all(self.trailer)) {
+            // Neither needs more room. If they fail all the same, readers still find the earlier frames.
+            drop(self.file.set_len(start).and_then(|()| self.write_at(start, &[self.trailer])));
+            return Err(cause);
+        }
+        self.write_at(0, &[header])?;
+        self.length = start + parts.iter().map(|part| part.len() as u64).sum::<u64>();
+        if self.is_disposable { self.written.rename(None) } else { self.written.show().map(drop) }
+    }
+
+    /// Nothing, if it has no frame.
+    pub fn close(self) -> io::Result<Vec<Written>> {
+        self.file.sync_all()?;
+        Ok((self.length > 0).then_some(self.written).into_iter().collect())
+    }
+
+    fn write_at(&mut self, offset: u64, parts: &[&[u8]]) -> io::Result<()> {
+        self.file.seek(SeekFrom::Start(offset))?;
+        parts.iter().try_for_each(|part| self.file.write_all(part))
+    }
+}

@@ -1,0 +1,64 @@
+//! Turns scenes into text and files.
+
+use std::path::{Path, PathBuf};
+
+use super::{MeshSource, Scene, Selector};
+use crate::io::{folder_of, write_whole};
+use crate::{Error, Result};
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Scene {
+    /// The text of a scene file that reads back as an equal scene. Paths stay as they are written.
+    ///
+    /// A mesh that was made of triangles in code has no such form, and is refused.
+    pub fn to_toml(&self) -> Result<String> {
+        let cloths = self.cloths.iter().map(|cloth| &cloth.mesh).enumerate().map(|mesh| ("cloth", mesh));
+        let colliders = self.colliders.iter().map(|collider| &collider.mesh).enumerate().map(|mesh| ("collider", mesh));
+        for (kind, (index, mesh)) in cloths.chain(colliders) {
+            if mesh.as_ref().is_some_and(|mesh| matches!(mesh.source, MeshSource::Given { .. })) {
+                return Err(Error::invalid(
+                    format!("{kind}.{index}.mesh"),
+                    "it was made in code; write it to a file, and name that",
+                ));
+            }
+        }
+        toml::to_string(self).map_err(|cause| Error::invalid("scene", format!("TOML cannot hold it: {cause}")))
+    }
+
+    /// Writes a scene file, whose paths lead to the same files from its folder.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, mut scene) = (path.as_ref(), self.clone());
+        let folder = folder_of(path).canonicalize().map_err(|source| Error::Write { path: path.to_owned(), source })?;
+        for file in scene.paths_mut() {
+            let resolved = self.resolve(file);
+            // Only its folder, since a link's name may be what gives a mesh its format.
+            let whole = folder_of(&resolved)
+                .canonicalize()
+                .ok()
+                .zip(resolved.file_name())
+                .map(|(parent, name)| parent.join(name));
+            *file = whole.map_or(resolved, |whole| whole.strip_prefix(&folder).map(Path::to_owned).unwrap_or(whole));
+        }
+        write_whole(path, &[scene.to_toml()?.as_bytes()])
+    }
+
+    /// The meshes and the lists of pins that it names, as they are opened.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.clone().paths_mut().map(|path| self.resolve(path)).collect()
+    }
+
+    fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let (meshes, pins): (Vec<_>, Vec<_>) =
+            self.cloths.iter_mut().map(|cloth| (&mut cloth.mesh, &mut cloth.pins)).unzip();
+        let meshes = meshes.into_iter().chain(self.colliders.iter_mut().map(|collider| &mut collider.mesh)).flatten();
+        let of_meshes = meshes
+            .filter_map(|mesh| if let MeshSource::File { path, .. } = &mut mesh.source { Some(path) } else { None });
+        let pins = pins.into_iter().flatten();
+        of_meshes.chain(
+            pins.filter_map(|pin| if let Selector::VerticesFile(path) = &mut pin.selector { Some(path) } else { None }),
+        )
+    }
+}

@@ -1,0 +1,107 @@
+//! Takes a checkpoint, and goes on from one.
+
+use std::sync::Arc;
+
+use super::{Engine, Order, Simulation};
+use crate::checkpoint::{Contents, damaged, first_difference, identity};
+use crate::engine::{BodyEdit, Field};
+use crate::model::Pose;
+use crate::{Checkpoint, ColliderState, Error, Result};
+
+impl Simulation {
+    /// Waits until all steps are done, and copies the whole state. It changes nothing, and must come between frames.
+    pub fn checkpoint(&mut self) -> Result<Checkpoint> {
+        if self.timeline.substep != 0 {
+            return Err(Error::invalid(
+                "checkpoint",
+                "the simulation is in the middle of a frame; step to its end first",
+            ));
+        }
+        self.finish()?;
+        let ((origins, particles), memory) = match &mut self.engine {
+            Engine::Host(host) => (host.engine.read_exactly(&self.model), host.memory(&self.model)),
+            Engine::Gpu(engine) => (engine.read_exactly(&self.model)?, engine.memory(&self.model)?),
+        };
+        let joints = |pose: &Option<Arc<Pose>>| pose.as_ref().map(|pose| pose.joints.clone());
+        Ok(Checkpoint::new(Contents {
+            scene: identity(&self.model)?,
+            frame: self.timeline.frame,
+            epoch: self.timeline.epoch,
+            effort: self.effort().counts_mut().map(|count| *count).into(),
+            origins,
+            particles,
+            colliders: self.colliders().into_iter().map(ColliderState::to_parts).collect(),
+            poses: self.poses().iter().map(joints).collect(),
+            next_goals: self.orders.iter().map(|order| order.goal).collect(),
+            next_poses: self.orders.iter().map(|order| joints(&order.pose)).collect(),
+            grabs: self.loads.grabs.clone(),
+            next_accelerations: self.loads.next_accelerations.clone(),
+            next_pin_goals: self.loads.next_pin_goals.clone(),
+            maker: self.maker(),
+            is_fresh: self.timeline.is_fresh,
+            reanchors: self.timeline.reanchors,
+            memory,
+        }))
+    }
+
+    /// Goes on from a checkpoint of the present [`scene`](Self::scene), whose duration, camera and colours may differ.
+    ///
+    /// Returns whether the checkpoint came from the same backend and version of muslin. On the same device, the
+    /// run then has the bits of an unbroken one. Otherwise it goes on from the same state, but its solvers start over.
+    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<bool> {
+        let (contents, model) = (&checkpoint.contents, self.newest_model());
+        let unreadable = |cause: Error| checkpoint.refusal(format!("its scene cannot be read: {cause}"));
+        if let Some(difference) = first_difference(&contents.scene, model).map_err(unreadable)? {
+            return Err(checkpoint.refusal(format!("the checkpoint is of another scene: {difference}; use the scene and the overrides that it was made with")));
+        }
+        let poses = [&contents.poses, &contents.next_poses].map(|joints| model.poses_of(joints.clone()));
+        let ([Some(poses), Some(next_poses)], true) = (poses, self.fits(contents)) else {
+            return Err(checkpoint.refusal(damaged("its state does not fit its scene")));
+        };
+
+        self.reset();
+        (self.timeline.frame, self.timeline.epoch) = (contents.frame, contents.epoch);
+        self.adopt_successor();
+        self.effort.counts_mut().into_iter().zip(&contents.effort).for_each(|(count, &stored)| *count = stored);
+        self.actors.states = contents.colliders.iter().copied().map(ColliderState::from_parts).collect();
+        for (own, pose) in self.actors.poses.iter_mut().zip(poses).filter_map(|(own, pose)| Some((own, pose?))) {
+            *own = Some([pose.clone(), pose]);
+        }
+        self.orders = contents.next_goals.iter().zip(next_poses).map(|(&goal, pose)| Order { goal, pose }).collect();
+        self.loads.grabs = contents.grabs.clone();
+        self.loads.next_accelerations = contents.next_accelerations.clone();
+        self.loads.next_pin_goals = contents.next_pin_goals.clone();
+        self.loads.publish(&self.model, contents.grabs.keys().copied(), &mut self.edits);
+        [self.edits.positions, self.edits.velocities] = [(); 2].map(|()| Some(Field::Saved(contents.clone())));
+        let bodies = self.model.cast().bodies.iter().map(|body| BodyEdit::new(self.actors.states[body.collider]));
+        self.edits.bodies = Some(bodies.collect());
+        self.finish()?;
+
+        let remembers = contents.maker == self.maker()
+            && match &mut self.engine {
+                Engine::Host(host) => host.remember(&self.model, &contents.memory),
+                Engine::Gpu(engine) => engine.remember(&self.model, &contents.memory)?,
+            };
+        if remembers {
+            (self.timeline.is_fresh, self.timeline.reanchors) = (contents.is_fresh, contents.reanchors);
+        }
+        Ok(remembers)
+    }
+
+    fn maker(&self) -> String {
+        format!("muslin {} {}", env!("CARGO_PKG_VERSION"), self.backend)
+    }
+
+    /// A checksum proves only that the file is as someone wrote it.
+    fn fits(&self, contents: &Contents) -> bool {
+        let (model, Contents { grabs, next_accelerations, next_pin_goals, .. }) = (self.newest_model(), contents);
+        let mut vertices = grabs.keys().chain(next_accelerations.keys()).chain(next_pin_goals.keys());
+        let colliders = model.scene().colliders.len();
+        [contents.origins.len(), contents.particles.count(), contents.colliders.len(), contents.next_goals.len()]
+            == [model.cloths().len(), model.particles(), colliders, colliders]
+            && vertices.all(|&vertex| (vertex as usize) < model.particles())
+            && (contents.epoch.0..u64::MAX / 2).contains(&contents.frame)
+            && (0.0..f64::INFINITY).contains(&contents.epoch.1)
+            && contents.effort.iter().all(|&count| count < u64::MAX / 2)
+    }
+}
