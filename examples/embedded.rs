@@ -19,8 +19,8 @@ fn fragment(@location(0) color: vec3f) -> @location(0) vec4f {
 }";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let adapter = pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default()))?;
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
+    let adapter = block_on(wgpu::Instance::default().request_adapter(&Default::default()))?;
+    let (device, queue) = block_on(adapter.request_device(&Default::default()))?;
     let (pipeline, view) = (host_pipeline(&device), host_target(&device));
 
     let gpu = Gpu::from_device(device.clone(), queue.clone());
@@ -95,4 +95,14 @@ fn host_target(device: &wgpu::Device) -> wgpu::TextureView {
         view_formats: &[],
     });
     texture.create_view(&Default::default())
+}
+
+/// Stands in for the host's executor. On native targets wgpu's futures are ready at once.
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let (mut future, mut context) = (std::pin::pin!(future), std::task::Context::from_waker(std::task::Waker::noop()));
+    loop {
+        if let std::task::Poll::Ready(value) = future.as_mut().poll(&mut context) {
+            return value;
+        }
+    }
 }

@@ -6,8 +6,6 @@ use muslin::{Backend, Checkpoint, Options, Scene, Simulation};
 
 use crate::support::*;
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-1");
-
 /// A sheet that is carried, let go and hit by a ball, over another on a floor, far enough out for origins to matter.
 fn busy(integrator: Integrator, is_full: bool) -> Scene {
     let sheet = |y: f64| Cloth::grid([7, 7], [0.3; 2]).made_of(stretchy(60.0)).at([5.0, y, 0.0]);

@@ -55,7 +55,7 @@ fn a_grab_leads_its_vertex_to_the_target_until_released() {
         let mut simulation = start(&scene, backend);
         simulation.grab(12, target, 10.0).unwrap();
         assert!(step_seconds(&mut simulation, 1.0).positions[12].distance(target) < 1e-4, "{backend}");
-        simulation.release(12);
+        simulation.release_grab(12);
         assert!(step_seconds(&mut simulation, 0.3).positions[12].y < 0.1, "{backend}");
     }
 }

@@ -12,6 +12,7 @@ mod cross_check;
 mod embedding;
 #[cfg(feature = "cli")]
 mod exports;
+mod fuzz;
 mod integrators;
 mod keys;
 mod mesh_colliders;

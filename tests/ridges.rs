@@ -281,7 +281,7 @@ fn only_what_is_sharp_at_the_resolution_of_the_cloth_has_ridges() {
     let ridges = |particles: u32, collider: &Collider| {
         let mut scene = scene_of([Cloth::grid([particles; 2], [1.0, 1.0]).at([0.0, 2.0, 0.0])]);
         scene.colliders.push(collider.clone());
-        Model::new(&scene).unwrap().collider_ridges(0)
+        Model::new(&scene).unwrap().colliders()[0].ridges()
     };
     let cuboid = Collider::new(Shape::Box { size: DVec3::ONE });
     assert_eq!([Collider::plane(), Collider::sphere(0.25), rod(), cuboid].map(|own| ridges(64, &own)), [0, 0, 3, 20]);

@@ -7,8 +7,6 @@ use muslin::{Backend, Model, Scene};
 
 use crate::support::*;
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-1");
-
 fn hash(path: &Path) -> Result<u64, String> {
     let scene = Scene::open(path).and_then(|scene| Model::new(&scene).map(|_| scene));
     Ok(step_frames(&mut start(&scene.map_err(|error| error.to_string())?, Backend::Cpu), 1).hash())

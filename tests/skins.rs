@@ -67,7 +67,7 @@ fn backends_agree_on_cloth_that_a_running_figure_kicks() {
 
 /// In cm. The elbow, 100 from the shoulder, holds one triangle. `Wave` turns the shoulder a quarter
 /// round Z in 1 s, and takes the elbow 100 further out by `interpolation`.
-fn arm(interpolation: &str) -> String {
+pub fn arm(interpolation: &str) -> String {
     const HALF: f32 = std::f32::consts::FRAC_1_SQRT_2;
     let inverse_binds = [Mat4::IDENTITY, Mat4::from_translation(Vec3::X * -100.0)];
     let reaches: &[f32] =
@@ -111,7 +111,7 @@ fn a_gltf_animation_moves_its_joints_as_the_format_says() {
     for (interpolation, reach) in [("LINEAR", 1.25), ("STEP", 1.0), ("CUBICSPLINE", 1.15625)] {
         let path = folder.path().join(format!("{interpolation}.gltf"));
         std::fs::write(&path, arm(interpolation)).unwrap();
-        let mut mesh = Mesh::file(path, None).playing("Wave");
+        let mut mesh = Mesh::file(path).playing("Wave");
         mesh.scale = 0.01;
         let patch = Cloth::grid([2, 2], [0.01; 2]).made_of(stretchy(1.0)).at([1.0, 0.0, 0.5]);
         let mut scene = scene_of([patch.pinned(Pin::vertices(0..4).attached_to("arm").on_joint("Elbow"))]);
@@ -135,7 +135,7 @@ fn mistakes_about_skins_are_named() {
     let mut scene = scene_of([]);
     scene.colliders.push(table());
     let mut simulation = start(&scene, Backend::Cpu);
-    assert_eq!(simulation.model().collider_joints(0), ["0", "1"]);
+    assert_eq!(simulation.model().colliders()[0].joints(), ["0", "1"]);
     assert_mentions(&simulation.set_joints(0, &[Mat4::IDENTITY]).unwrap_err().to_string(), &["each of the 2"]);
     assert_mentions(&simulation.set_joints(0, &[Mat4::NAN; 2]).unwrap_err().to_string(), &["finite"]);
 }

@@ -35,3 +35,5 @@ pub(crate) use movers::bodies::{BODY_BYTES, PLACEMENT_BYTES};
 #[cfg(test)]
 pub(crate) use source::tests::{assert_layout, translate};
 pub(crate) use transfer::{Uploader, download};
+
+crate::opaque::opaque_debug!(MeshBuffers);

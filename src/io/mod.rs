@@ -22,6 +22,10 @@ mod usda;
 
 pub use frames::read_frames;
 pub use recorder::{RecordOptions, Recorder};
+/// For the `muslin` command, and no part of the interface.
+#[doc(hidden)]
 pub use staging::StagedFile;
 
 pub(crate) use staging::{folder_of, write_whole};
+
+crate::opaque::opaque_debug!(Recorder);

@@ -166,12 +166,6 @@ impl Drop for Recorder {
     }
 }
 
-impl std::fmt::Debug for Recorder {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Recorder").field("time", &self.time).finish_non_exhaustive()
-    }
-}
-
 fn serve(mut desk: Desk, requests: &Receiver<Request>) -> Ending {
     for request in requests {
         match request {

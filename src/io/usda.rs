@@ -12,8 +12,8 @@ use super::names;
 use super::output::{Frame, Writer};
 use super::staging::{StagedFile, Written, reread, scratch};
 use super::surface::{Shading, Surface, bounds};
-use crate::Model;
 use crate::scene::Shape;
+use crate::{ColliderModel, Model};
 
 /// Normals are rounded to one part in this, which nearly halves their text.
 const NORMAL_STEPS: f32 = 1e5;
@@ -94,11 +94,9 @@ impl<R: Read + Seek> Samples<R> {
 
 fn write_stage(out: &mut impl Write, model: &Model, samples: &mut Samples<impl Read + Seek>) -> io::Result<()> {
     let (surfaces, fps) = (Surface::all(model), model.scene().solver.fps);
-    let colliders: Vec<_> = (0..samples.colliders).filter_map(|index| model.collider_name(index)).collect();
-    let names = names::distinct(
-        surfaces.iter().map(|surface| surface.name).chain(colliders.iter().map(String::as_str)),
-        identifier,
-    );
+    let colliders: Vec<_> = model.colliders().iter().map(ColliderModel::name).collect();
+    let names =
+        names::distinct(surfaces.iter().map(|surface| surface.name).chain(colliders.iter().copied()), identifier);
     let (start, _) = samples.read(0, &(0..0))?;
     let (end, _) = samples.read(samples.frames.saturating_sub(1), &(0..0))?;
     writeln!(out, "#usda 1.0\n(\n    defaultPrim = \"muslin\"\n    metersPerUnit = 1\n    upAxis = \"Y\"")?;

@@ -4,12 +4,14 @@ mod anchors;
 mod body;
 mod cast;
 mod cloth;
+mod collider;
 mod creases;
 mod fan;
 mod grid;
 mod members;
 mod pins;
 mod pleats;
+mod queries;
 mod ridges;
 mod rounds;
 mod skin;
@@ -24,12 +26,14 @@ mod wind;
 
 use std::sync::Arc;
 
-use glam::{DAffine3, DVec3, Vec2};
+use glam::Vec2;
 
 pub(crate) use anchors::{Attachments, Carrier};
 pub(crate) use body::collide;
 pub(crate) use cast::Cast;
 pub use cloth::ClothModel;
+pub use collider::ColliderModel;
+pub(crate) use collider::collider_name;
 pub(crate) use members::{Face, Member, Members};
 pub(crate) use ridges::Ridges;
 pub(crate) use rounds::Rounds;
@@ -43,7 +47,6 @@ pub(crate) use triangles::{Element, MeshCache, Triangles};
 use crate::Result;
 use crate::limits::{MAX_COLLIDING_PARTICLES, MAX_PARTICLES};
 use crate::scene::Scene;
-use crate::state::ColliderState;
 
 /// What a scene will simulate. Building one checks the scene and allocates no particles;
 /// cloning one is cheap.
@@ -54,6 +57,7 @@ pub struct Model(Arc<Parts>);
 struct Parts {
     scene: Scene,
     cloths: Vec<ClothModel>,
+    colliders: Vec<ColliderModel>,
     cast: Cast,
     /// Every pin of the scene, and what those that hold at `time` (s) are attached to.
     anchors: Vec<anchors::Anchor>,
@@ -98,6 +102,7 @@ impl Model {
         let ridges = ridges::find(scene, &cast.solids, &cloths);
         Ok(Self(Arc::new(Parts {
             scene: scene.clone(),
+            colliders: ColliderModel::all(scene, &cast, &ridges),
             ridges,
             cloths,
             cast,
@@ -118,6 +123,11 @@ impl Model {
     /// The cloths, in the scene's order.
     pub fn cloths(&self) -> &[ClothModel] {
         &self.0.cloths
+    }
+
+    /// The colliders, likewise.
+    pub fn colliders(&self) -> &[ColliderModel] {
+        &self.0.colliders
     }
 
     /// The number of particles, which are the vertices, over all cloths.
@@ -160,226 +170,4 @@ impl Model {
     pub fn uvs(&self) -> impl Iterator<Item = Vec2> {
         self.cloths().iter().flat_map(ClothModel::uvs)
     }
-
-    /// The name of a collider, or `None` past the last one.
-    pub fn collider_name(&self, index: usize) -> Option<String> {
-        let collider = self.scene().colliders.get(index)?;
-        Some(collider_name(collider, index))
-    }
-
-    /// What was done to a collider's mesh. It is empty for any other shape, and past the last collider.
-    pub fn collider_repairs(&self, index: usize) -> &[String] {
-        self.solids().get(index).and_then(Option::as_ref).map_or(&[], |solid| &solid.repairs)
-    }
-
-    /// How many edges and corners of a collider also meet cloth between its particles. It has none
-    /// if it is smooth at the resolution of every cloth, and neither has one past the last.
-    pub fn collider_ridges(&self, index: usize) -> usize {
-        self.ridges().get(index).and_then(Option::as_ref).map_or(0, |ridges| ridges.tree.facets.len())
-    }
-
-    /// The names of a collider's joints, in the order that [`set_joints`](crate::Simulation::set_joints) takes.
-    /// It has none unless its mesh has an `animation` or is `skinned`.
-    pub fn collider_joints(&self, index: usize) -> Vec<&str> {
-        self.skin(index).into_iter().flat_map(Skin::joint_names).collect()
-    }
-
-    /// The moments of inertia of a collider about its own axes, in kg·m², if it has a mass.
-    pub fn collider_inertia(&self, index: usize) -> Option<DVec3> {
-        self.cast().body_of(index).map(|body| self.cast().bodies[body].inertia)
-    }
-
-    pub(crate) fn cast(&self) -> &Cast {
-        &self.0.cast
-    }
-
-    pub(crate) fn skin(&self, collider: usize) -> Option<&Skin> {
-        self.solids().get(collider)?.as_ref()?.skin.as_ref()
-    }
-
-    /// Whether the collider, which must exist, plays an animation.
-    pub(crate) fn is_animated(&self, collider: usize) -> bool {
-        self.scene().colliders[collider].mesh.as_ref().is_some_and(|mesh| mesh.animation.is_some())
-    }
-
-    /// Whether the vertex, which must exist, is pinned and attached to nothing.
-    pub(crate) fn has_fixed_pin(&self, vertex: u32) -> bool {
-        self.is_pinned(vertex) && self.attachments().tethers.binary_search_by_key(&vertex, |tether| tether.0).is_err()
-    }
-
-    /// From the joints of each collider, as files hold them. `None` if they are not of this model's skins.
-    pub(crate) fn poses_of(&self, joints: Vec<Option<Vec<DAffine3>>>) -> Option<Vec<Option<Arc<Pose>>>> {
-        let pose = |(index, joints): (usize, Option<Vec<DAffine3>>)| {
-            let Some(joints) = joints else { return Some(None) };
-            let skin = self.skin(index).filter(|skin| skin.joint_names().count() == joints.len())?;
-            Some(Some(skin.pose_in_metres(joints)))
-        };
-        (joints.len() == self.solids().len()).then(|| joints.into_iter().enumerate().map(pose).collect())?
-    }
-
-    /// The vertices of each pin of the scene, over all cloths.
-    pub(crate) fn pin_selections(&self) -> impl Iterator<Item = &[u32]> {
-        self.0.anchors.iter().map(|anchor| &anchor.vertices[..])
-    }
-
-    /// Those that have `self_collision` on.
-    pub(crate) fn colliding_cloths(&self) -> impl Iterator<Item = &ClothModel> + Clone {
-        self.cloths().iter().filter(|cloth| cloth.self_collision)
-    }
-
-    pub(crate) fn attachments(&self) -> &Attachments {
-        &self.0.attachments
-    }
-
-    /// The same with the pins of the frame that starts at `time` (s), if those are others.
-    pub(crate) fn repinned(&self, time: f64) -> Option<Self> {
-        let differs = self.0.anchors.iter().any(|anchor| anchor.holds_at(time) != anchor.holds_at(self.0.time));
-        differs.then(|| {
-            let mut parts = Parts { time, ..Parts::clone(&self.0) };
-            parts.attachments = anchors::hold(&parts.anchors, time, &mut parts.cloths, &parts.cast);
-            Self(Arc::new(parts))
-        })
-    }
-
-    /// How long a list of the particles near rigid bodies is kept.
-    pub(crate) fn substeps_a_listing(&self) -> u32 {
-        self.0.schedule.substeps_a_listing
-    }
-
-    pub(crate) fn listed_seconds(&self) -> f64 {
-        f64::from(self.substeps_a_listing()) * self.substep_seconds()
-    }
-
-    /// The length of a frame, in s.
-    pub(crate) fn frame_seconds(&self) -> f64 {
-        1.0 / self.scene().solver.fps
-    }
-
-    /// The length of a substep, in s.
-    pub(crate) fn substep_seconds(&self) -> f64 {
-        self.frame_seconds() / f64::from(self.substeps())
-    }
-
-    /// If any cloth collides with itself.
-    pub(crate) fn rounds(&self) -> Option<Rounds> {
-        self.0.schedule.rounds
-    }
-
-    /// The length of nearly every round, in s.
-    pub(crate) fn round_seconds(&self) -> f64 {
-        f64::from(self.rounds().map_or(0, Rounds::longest)) * self.substep_seconds()
-    }
-
-    /// The share of a substep that a stable step of `cloth` takes, at most one.
-    pub(crate) fn stable_share(&self, cloth: &ClothModel) -> f64 {
-        (cloth.stable_step / self.substep_seconds()).min(1.0)
-    }
-
-    /// The wind during a substep of the frame that starts at `frame_start` (s), in m/s.
-    pub(crate) fn wind(&self, frame_start: f64, substep: u32) -> DVec3 {
-        let middle = (f64::from(substep) + 0.5) * self.substep_seconds();
-        self.0.wind.at(frame_start + middle)
-    }
-
-    /// The share of the velocity relative to the wind that linear drag takes in one substep.
-    pub(crate) fn drag_loss(&self) -> f64 {
-        -(-self.scene().world.drag * self.substep_seconds()).exp_m1()
-    }
-
-    pub(crate) fn has_steady_wind(&self) -> bool {
-        self.0.wind.is_steady()
-    }
-
-    /// What [`surface_drag`](crate::physics::air::surface_drag) takes for `cloth`, in s/m.
-    pub(crate) fn exposure(&self, cloth: &ClothModel) -> f64 {
-        self.substep_seconds() * self.scene().world.air_density / (2.0 * cloth.density)
-    }
-
-    /// In kg. The vertex must exist.
-    pub(crate) fn vertex_mass(&self, vertex: u32) -> f64 {
-        self.cloths()[self.cloth_index(vertex)].vertex_mass(vertex)
-    }
-
-    /// The vertex that is stepped for `vertex`, which must exist, unless no triangle uses it.
-    pub(crate) fn particle(&self, vertex: u32) -> Option<u32> {
-        let cloth = &self.cloths()[self.cloth_index(vertex)];
-        Some(cloth.stand_in(vertex)).filter(|&particle| cloth.vertex_mass(particle) > 0.0)
-    }
-
-    /// Gives each welded vertex the value of the one that is stepped for it.
-    pub(crate) fn fill_welds<T: Copy>(&self, values: &mut [T]) {
-        for cloth in self.cloths().iter().filter(|cloth| cloth.mesh.is_some()) {
-            cloth.vertices().for_each(|vertex| values[vertex as usize] = values[cloth.stand_in(vertex) as usize]);
-        }
-    }
-
-    /// For each collider, if it is a mesh.
-    pub(crate) fn solids(&self) -> &[Option<Arc<Solid>>] {
-        &self.0.cast.solids
-    }
-
-    pub(crate) fn has_solids(&self) -> bool {
-        self.solids().iter().any(Option::is_some)
-    }
-
-    /// For each collider, if it is sharp to any cloth.
-    pub(crate) fn ridges(&self) -> &[Option<Ridges>] {
-        &self.0.ridges
-    }
-
-    pub(crate) fn has_ridges(&self) -> bool {
-        self.ridges().iter().any(Option::is_some)
-    }
-
-    /// Those of the colliders that are sharp to `cloth`, each with its collider's index.
-    pub(crate) fn ridges_for(&self, cloth: &ClothModel) -> impl Iterator<Item = (usize, &Ridges)> {
-        let smooth_radius = cloth.smooth_radius();
-        let ridges = self.ridges().iter().enumerate().filter_map(|(index, ridges)| Some((index, ridges.as_ref()?)));
-        ridges.filter(move |(_, ridges)| ridges.radius < smooth_radius)
-    }
-
-    /// As a cloth or as a collider.
-    pub(crate) fn has_meshes(&self) -> bool {
-        self.has_solids() || self.cloths().iter().any(|cloth| cloth.mesh.is_some())
-    }
-
-    /// The vertex must exist.
-    pub(crate) fn is_pinned(&self, vertex: u32) -> bool {
-        self.cloths()[self.cloth_index(vertex)].pins().binary_search(&vertex).is_ok()
-    }
-
-    /// The cloth that holds `vertex`, which must exist.
-    pub(crate) fn cloth_index(&self, vertex: u32) -> usize {
-        self.cloths().partition_point(|cloth| cloth.vertices().end <= vertex)
-    }
-
-    /// A complaint about the number of particles, placed at the largest cloth.
-    pub(crate) fn invalid_size(&self, problem: String) -> crate::Error {
-        let largest = (0..self.cloths().len()).max_by_key(|&index| self.cloths()[index].vertices().len());
-        let largest = largest.unwrap_or_default();
-        let key = format!(
-            "cloth.{largest}.{}",
-            if self.cloths().get(largest).is_some_and(|cloth| cloth.mesh.is_some()) {
-                "mesh"
-            } else {
-                "grid.particles"
-            }
-        );
-        self.scene().invalid(&key, problem)
-    }
-
-    pub(crate) fn initial_colliders(&self) -> Vec<ColliderState> {
-        (0..self.scene().colliders.len()).map(|index| self.cast().initial_state(self.scene(), index)).collect()
-    }
-
-    /// Whether both have the same particles in the same grids, so that they can share buffers.
-    pub(crate) fn same_layout(&self, other: &Self) -> bool {
-        self.cloths().len() == other.cloths().len()
-            && self.cloths().iter().zip(other.cloths()).all(|(a, b)| a.same_layout(b))
-    }
-}
-
-pub(crate) fn collider_name(collider: &crate::scene::Collider, index: usize) -> String {
-    let name = collider.name.clone();
-    name.unwrap_or_else(|| format!("collider{index}"))
 }

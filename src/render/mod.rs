@@ -16,3 +16,5 @@ pub use photographer::{Photographer, Picture};
 pub use renderer::Renderer;
 pub use shot::Shot;
 pub use view::View;
+
+crate::opaque::opaque_debug!(Photographer, Renderer);

@@ -5,7 +5,7 @@ use crate::scene::Camera;
 use crate::{ColliderState, MeshBuffers, Model, State};
 
 /// What to draw, and from where.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Shot<'a> {
     /// Gives the colours and the colliders' shapes.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::write::is_default;
 use super::{Collider, Key, Mesh, Shape};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum ShapeName {
     Sphere,
     Plane,
@@ -23,7 +23,7 @@ super::named!(ShapeName, "shape", {
     Mesh = "mesh",
 });
 
-#[derive(Deserialize, serde::Serialize)]
+#[derive(Debug, Deserialize, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a [[collider]] table")]
 pub struct ColliderTable {

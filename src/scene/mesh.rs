@@ -66,9 +66,14 @@ impl Mesh {
         }
     }
 
-    /// An OBJ, PLY, STL, glTF or GLB file: one `object` of it, or else all.
-    pub fn file(path: impl Into<PathBuf>, object: Option<&str>) -> Self {
-        Self::of(MeshSource::File { path: path.into(), object: object.map(str::to_owned) })
+    /// All of an OBJ, PLY, STL, glTF or GLB file.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self::of(MeshSource::File { path: path.into(), object: None })
+    }
+
+    /// The part of such a file that is called `object`.
+    pub fn file_object(path: impl Into<PathBuf>, object: impl Into<String>) -> Self {
+        Self::of(MeshSource::File { path: path.into(), object: Some(object.into()) })
     }
 
     /// A level disc of so many `cells` along its `radius` (m).

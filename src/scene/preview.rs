@@ -18,7 +18,7 @@ pub(super) fn preview(path: &Path) -> Result<String> {
     let corners = || read.triangles.as_flattened().iter().map(|&vertex| read.positions[vertex as usize]);
     let (low, high) = (corners().fold(DVec3::INFINITY, DVec3::min), corners().fold(DVec3::NEG_INFINITY, DVec3::max));
     let size = (high - low).max_element();
-    let mut mesh = Mesh::file(path.file_name().unwrap_or_default(), None);
+    let mut mesh = Mesh::file(path.file_name().unwrap_or_default());
     let is_likely = |unit: &Unit| size * unit.metres() <= LARGEST_LIKELY_SIZE;
     mesh.unit = [Unit::Metre, Unit::Centimetre].into_iter().find(is_likely).unwrap_or(Unit::Millimetre);
     let position = (DVec3::Y * HEIGHT_SHARE * size - low.midpoint(high).with_y(low.y)) * mesh.unit.metres();

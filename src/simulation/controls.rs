@@ -70,7 +70,7 @@ impl Simulation {
     }
 
     /// Ends the grab of `vertex`, if there is one.
-    pub fn release(&mut self, vertex: u32) {
+    pub fn release_grab(&mut self, vertex: u32) {
         if let Some(particle) = self.check_vertex(vertex).ok().and_then(|()| self.model.particle(vertex))
             && self.loads.grabs.remove(&particle).is_some()
         {

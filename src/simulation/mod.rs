@@ -61,8 +61,6 @@ enum Engine {
 pub struct Cost {
     /// Held for the particles, on the device or the host.
     pub memory_bytes: u64,
-    /// The state that one substep of one particle reads and writes, without neighbours.
-    pub bytes_per_particle_step: u32,
     /// Zero off the GPU.
     pub dispatches_per_frame: u32,
     /// On the GPU only.
@@ -174,16 +172,15 @@ impl Simulation {
         }
     }
 
-    /// Memory, traffic and dispatches.
+    /// Memory and dispatches.
     pub fn cost(&self) -> Cost {
-        let float_bytes = if self.backend == Backend::Reference { 8 } else { 4 };
         let (memory_bytes, dispatches_per_frame, kernel_shape) = match &self.engine {
             Engine::Host(engine) => (engine.memory_bytes(), 0, None),
             Engine::Gpu(engine) => {
                 (engine.memory_bytes(), GpuEngine::dispatches_per_frame(&self.present()), Some(engine.shape()))
             }
         };
-        Cost { memory_bytes, bytes_per_particle_step: 2 * 6 * float_bytes, dispatches_per_frame, kernel_shape }
+        Cost { memory_bytes, dispatches_per_frame, kernel_shape }
     }
 }
 

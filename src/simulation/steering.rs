@@ -79,7 +79,7 @@ impl Simulation {
     /// Takes the skin of a collider to a pose in the course of the next frame. It then stays so.
     ///
     /// Its mesh must be `skinned` and have no `animation`. There is a matrix for each of
-    /// [`collider_joints`](crate::Model::collider_joints), as a vertex shader would get it: the joint's
+    /// its [`joints`](crate::ColliderModel::joints), as a vertex shader would get it: the joint's
     /// transform times its inverse bind matrix, in the units and axes of the mesh's file.
     pub fn set_joints(&mut self, index: usize, joints: &[Mat4]) -> Result<()> {
         self.check_collider(index)?;

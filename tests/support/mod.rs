@@ -9,6 +9,7 @@ use muslin::glam::{DVec3, Vec3};
 use muslin::scene::{Cloth, Integrator, Material, Mesh};
 use muslin::{Backend, Gpu, Options, Scene, Simulation, State};
 
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-1");
 pub const GRAVITY: f64 = 9.81;
 pub const BACKENDS: [Backend; 3] = [Backend::Reference, Backend::Cpu, Backend::Gpu];
 pub const HOSTS: [Backend; 2] = [Backend::Reference, Backend::Cpu];

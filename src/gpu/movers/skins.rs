@@ -21,7 +21,7 @@ shader_struct!(Refit { first_node: u32, nodes: u32, twin: u32, first_joint: u32,
 pub fn refits(model: &Model) -> Vec<Refit> {
     let (trees, mut refits, mut first_joint) = (tree_tables(model).collect::<Vec<_>>(), Vec::new(), 0);
     for (index, solid) in model.cast().skinned().filter(|_| model.particles() > 0) {
-        let (nodes, joints) = (solid.tree.nodes.len() as u32, model.collider_joints(index).len() as u32);
+        let (nodes, joints) = (solid.tree.nodes.len() as u32, model.colliders()[index].joints().len() as u32);
         let (first_node, twin, mut done) = (trees[index][0], tree_vectors(&solid.tree), 0);
         while done < nodes {
             let goal = done.saturating_mul(GROWTH).max(1);

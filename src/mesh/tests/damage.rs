@@ -2,8 +2,12 @@ use super::super::repair;
 use super::ply_and_stl::{TEXT_STL, binary_ply, binary_stl, text_ply};
 use super::{gltf, load, obj};
 
-const ROUNDS: usize = 1000;
 const WORDS: [&str; 10] = ["-1", "0", "4294967296", "18446744073709551615", "1e308", "nan", "\n", "\\", "/", "é"];
+
+/// `MUSLIN_FUZZ_ROUNDS` asks for more.
+fn rounds() -> usize {
+    std::env::var("MUSLIN_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap())
+}
 
 fn binary_samples() -> [(&'static str, Vec<u8>); 3] {
     [("ply", binary_ply("binary_big_endian", u32::to_be_bytes)), ("stl", binary_stl(1)), ("glb", gltf::glb("", ""))]
@@ -36,7 +40,7 @@ fn damaged_files_never_panic() {
     .map(|(extension, text)| (extension, Vec::from(text)));
     for (extension, sample) in texts.into_iter().chain(binary_samples()) {
         (0..sample.len()).for_each(|length| assert_sound(extension, &sample[..length], None));
-        for round in 0..ROUNDS {
+        for round in 0..rounds() {
             let mut bytes = sample.clone();
             for _ in 0..random.usize(1..4) {
                 let at = random.usize(..bytes.len());
@@ -55,7 +59,7 @@ fn damaged_files_never_panic() {
 #[test]
 fn tangled_polygons_never_panic() {
     let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..ROUNDS / 4 {
+    for _ in 0..rounds() / 4 {
         let exponent = random.choice([-320, -150, 0, 0, 0, 150, 307]).unwrap();
         let mut coordinate = || format!("{}e{exponent}", random.i8(-4..5));
         let vertices: String = (0..30).map(|_| format!("v {} {} 0\n", coordinate(), coordinate())).collect();

@@ -28,8 +28,8 @@ pub fn check(arguments: &Arguments) -> Outcome {
     if arguments.json {
         let colliders = scene.colliders.iter().enumerate();
         let colliders = colliders.map(|(index, collider)| {
-            let (name, ridges) = (model.collider_name(index), model.collider_ridges(index));
-            json!({ "name": name, "shape": collider.shape.name(), "ridges": ridges, "mass": collider.mass, "inertia": model.collider_inertia(index), "keys": collider.keys.len(), "joints": model.collider_joints(index) })
+            let (name, ridges) = (model.colliders()[index].name(), model.colliders()[index].ridges());
+            json!({ "name": name, "shape": collider.shape.name(), "ridges": ridges, "mass": collider.mass, "inertia": model.colliders()[index].inertia(), "keys": collider.keys.len(), "joints": model.colliders()[index].joints() })
         });
         return console::print_json(&json!({
             "particles": model.particles(),
@@ -99,10 +99,10 @@ fn print_bodies(model: &Model) -> Outcome {
         }
     }
     for (index, collider) in model.scene().colliders.iter().enumerate() {
-        let (name, shape) = (model.collider_name(index).unwrap_or_default(), collider.shape.name());
+        let (name, shape) = (model.colliders()[index].name(), collider.shape.name());
         print(format_args!("collider {name}: {shape} at {}, friction {}", collider.position, collider.friction))?;
-        model.collider_repairs(index).iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
-        if let Some((mass, inertia)) = collider.mass.zip(model.collider_inertia(index)) {
+        model.colliders()[index].repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
+        if let Some((mass, inertia)) = collider.mass.zip(model.colliders()[index].inertia()) {
             let [x, y, z] = inertia.to_array();
             print(format_args!(
                 "  rigid body of {mass} kg, with moments of inertia [{x:.3e}, {y:.3e}, {z:.3e}] kg·m²"
@@ -112,10 +112,10 @@ fn print_bodies(model: &Model) -> Outcome {
             let (count, again) = (collider.keys.len(), if collider.looping { ", in a loop" } else { "" });
             print(format_args!("  keys: {count} from {} to {} s{again}", first.time, last.time))?;
         }
-        if let joints @ [_, ..] = &model.collider_joints(index)[..] {
+        if let joints @ [_, ..] = &model.colliders()[index].joints()[..] {
             print(format_args!("  joints: {}", joints.join(", ")))?;
         }
-        if let ridges @ 1.. = model.collider_ridges(index) {
+        if let ridges @ 1.. = model.colliders()[index].ridges() {
             print(format_args!("  edges and corners that also meet cloth between its particles: {ridges}"))?;
         }
     }

@@ -149,7 +149,7 @@ fn compare_frame(tested: &mut Simulation, reference: &mut Simulation) -> Outcome
         let State { mut positions, colliders, .. } = simulation.state()?;
         positions.extend(bodies.clone().map(|index| {
             // Off its centre, so that a wrong turn shows.
-            let squares = simulation.model().collider_inertia(index).unwrap_or_default()
+            let squares = simulation.model().colliders()[index].inertia().unwrap_or_default()
                 / scene.colliders[index].mass.unwrap_or(1.0);
             (colliders[index].position + colliders[index].orientation * squares.map(f64::sqrt)).as_vec3()
         }));

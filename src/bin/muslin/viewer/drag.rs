@@ -72,7 +72,7 @@ impl Drag {
 
     pub fn release(self, simulation: &mut Simulation) {
         if let Held::Cloth { vertices, .. } = self.held {
-            vertices.into_iter().for_each(|(vertex, _)| simulation.release(vertex));
+            vertices.into_iter().for_each(|(vertex, _)| simulation.release_grab(vertex));
         }
     }
 

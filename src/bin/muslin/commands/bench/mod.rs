@@ -180,7 +180,7 @@ fn measure(simulation: &mut Simulation, size: u32, min_time: f64) -> Outcome<Vec
             particle_steps_per_second: steps_a_frame / wall_seconds,
             timestamp_particle_steps_per_second: gpu_seconds.map(|seconds| steps_a_frame / seconds),
             copy_particles_per_second: copy_rate,
-            bytes_per_particle_step: cost.bytes_per_particle_step,
+            bytes_per_particle_step: state_traffic(simulation.backend()),
             memory_bytes_per_particle: cost.memory_bytes as f64 / model.particles() as f64,
             substeps: model.substeps(),
             dispatches_per_frame: cost.dispatches_per_frame,
@@ -236,4 +236,9 @@ fn print_row(row: &Row) -> Outcome {
 fn print_cells(cells: &[impl AsRef<str>]) -> Outcome {
     let widths = [6, 9, 11, 9, 9, 9, 9, 8, 12, 12, 11];
     print(cells.iter().zip(widths).map(|(cell, width)| format!("{:>width$}", cell.as_ref())).collect::<String>())
+}
+
+/// The bytes that one substep of one particle reads and writes, without neighbours: six numbers each way.
+fn state_traffic(backend: Backend) -> u32 {
+    2 * 6 * if backend == Backend::Reference { 8 } else { 4 }
 }

@@ -68,7 +68,7 @@ impl<'a> Report<'a> {
         let bodies =
             state.colliders.iter().enumerate().filter(|&(index, _)| simulation.scene().colliders[index].mass.is_some());
         let bodies = bodies.map(|(index, body)| {
-            let name = simulation.model().collider_name(index).unwrap_or_default();
+            let name = simulation.model().colliders()[index].name();
             format!("{name} is at {:.3} m, at {:.3} m/s", body.position, body.velocity.length())
         });
         let lines =
@@ -81,7 +81,7 @@ impl<'a> Report<'a> {
         let (model, effort) = (simulation.model(), simulation.effort());
         let colliders = state.colliders.iter().enumerate().map(|(index, collider)| {
             json!({
-                "name": model.collider_name(index),
+                "name": model.colliders()[index].name(),
                 "position": collider.position,
                 "quaternion": collider.orientation,
                 "velocity": collider.velocity,

@@ -25,7 +25,7 @@ pub fn ball_momentum(rig: &mut Rig) -> Measured<()> {
     let mut simulation = rig.start(&weightless(rig, vec![sheet()], vec![ball]))?;
     let (start, end) = (simulation.state()?, run(&mut simulation, 0.3)?);
     let model = simulation.model();
-    let inertia = model.collider_inertia(0).unwrap_or_default();
+    let inertia = model.colliders()[0].inertia().unwrap_or_default();
     let [before, after] = [&start, &end].map(|state| {
         let ball = state.colliders[0];
         [MASS * ball.velocity, MASS * ball.position.cross(ball.velocity) + inertia * ball.angular_velocity]
@@ -111,7 +111,7 @@ pub fn flip(rig: &mut Rig) -> Measured<()> {
         flips.extend((before * after < 0.0).then(|| last.time + (state.time - last.time) * before / (before - after)));
         gain = gain.max(energy(&state)? / energy(&last)? - 1.0);
     }
-    let first = first_flip(model.collider_inertia(0).unwrap_or_default(), spin);
+    let first = first_flip(model.colliders()[0].inertia().unwrap_or_default(), spin);
     rig.record("time of the first flip, s".into(), first, Ok(flips.first().copied().unwrap_or(0.0)), Some(TOLERANCE))?;
     rig.record("flips in 6 s".into(), (SECONDS / (2.0 * first)).round(), Ok(flips.len() as f64), Some(0.0))?;
     rig.record("largest gain of energy in a frame".into(), 0.0, Ok(gain), Some(GAIN_TOLERANCE)).map(drop)

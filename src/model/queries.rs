@@ -1,0 +1,199 @@
+//! What the backends ask of a model.
+
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3};
+
+use super::{Attachments, Cast, ClothModel, Model, Parts, Pose, Ridges, Rounds, Skin, Solid, anchors};
+use crate::state::ColliderState;
+
+impl Model {
+    pub(crate) fn cast(&self) -> &Cast {
+        &self.0.cast
+    }
+
+    pub(crate) fn skin(&self, collider: usize) -> Option<&Skin> {
+        self.solids().get(collider)?.as_ref()?.skin.as_ref()
+    }
+
+    /// Whether the collider, which must exist, plays an animation.
+    pub(crate) fn is_animated(&self, collider: usize) -> bool {
+        self.scene().colliders[collider].mesh.as_ref().is_some_and(|mesh| mesh.animation.is_some())
+    }
+
+    /// Whether the vertex, which must exist, is pinned and attached to nothing.
+    pub(crate) fn has_fixed_pin(&self, vertex: u32) -> bool {
+        self.is_pinned(vertex) && self.attachments().tethers.binary_search_by_key(&vertex, |tether| tether.0).is_err()
+    }
+
+    /// From the joints of each collider, as files hold them. `None` if they are not of this model's skins.
+    pub(crate) fn poses_of(&self, joints: Vec<Option<Vec<DAffine3>>>) -> Option<Vec<Option<Arc<Pose>>>> {
+        let pose = |(index, joints): (usize, Option<Vec<DAffine3>>)| {
+            let Some(joints) = joints else { return Some(None) };
+            let skin = self.skin(index).filter(|skin| skin.joint_names().count() == joints.len())?;
+            Some(Some(skin.pose_in_metres(joints)))
+        };
+        (joints.len() == self.solids().len()).then(|| joints.into_iter().enumerate().map(pose).collect())?
+    }
+
+    /// The vertices of each pin of the scene, over all cloths.
+    pub(crate) fn pin_selections(&self) -> impl Iterator<Item = &[u32]> {
+        self.0.anchors.iter().map(|anchor| &anchor.vertices[..])
+    }
+
+    /// Those that have `self_collision` on.
+    pub(crate) fn colliding_cloths(&self) -> impl Iterator<Item = &ClothModel> + Clone {
+        self.cloths().iter().filter(|cloth| cloth.self_collision)
+    }
+
+    pub(crate) fn attachments(&self) -> &Attachments {
+        &self.0.attachments
+    }
+
+    /// The same with the pins of the frame that starts at `time` (s), if those are others.
+    pub(crate) fn repinned(&self, time: f64) -> Option<Self> {
+        let differs = self.0.anchors.iter().any(|anchor| anchor.holds_at(time) != anchor.holds_at(self.0.time));
+        differs.then(|| {
+            let mut parts = Parts { time, ..Parts::clone(&self.0) };
+            parts.attachments = anchors::hold(&parts.anchors, time, &mut parts.cloths, &parts.cast);
+            Self(Arc::new(parts))
+        })
+    }
+
+    /// How long a list of the particles near rigid bodies is kept.
+    pub(crate) fn substeps_a_listing(&self) -> u32 {
+        self.0.schedule.substeps_a_listing
+    }
+
+    pub(crate) fn listed_seconds(&self) -> f64 {
+        f64::from(self.substeps_a_listing()) * self.substep_seconds()
+    }
+
+    /// The length of a frame, in s.
+    pub(crate) fn frame_seconds(&self) -> f64 {
+        1.0 / self.scene().solver.fps
+    }
+
+    /// The length of a substep, in s.
+    pub(crate) fn substep_seconds(&self) -> f64 {
+        self.frame_seconds() / f64::from(self.substeps())
+    }
+
+    /// If any cloth collides with itself.
+    pub(crate) fn rounds(&self) -> Option<Rounds> {
+        self.0.schedule.rounds
+    }
+
+    /// The length of nearly every round, in s.
+    pub(crate) fn round_seconds(&self) -> f64 {
+        f64::from(self.rounds().map_or(0, Rounds::longest)) * self.substep_seconds()
+    }
+
+    /// The share of a substep that a stable step of `cloth` takes, at most one.
+    pub(crate) fn stable_share(&self, cloth: &ClothModel) -> f64 {
+        (cloth.stable_step / self.substep_seconds()).min(1.0)
+    }
+
+    /// The wind during a substep of the frame that starts at `frame_start` (s), in m/s.
+    pub(crate) fn wind(&self, frame_start: f64, substep: u32) -> DVec3 {
+        let middle = (f64::from(substep) + 0.5) * self.substep_seconds();
+        self.0.wind.at(frame_start + middle)
+    }
+
+    /// The share of the velocity relative to the wind that linear drag takes in one substep.
+    pub(crate) fn drag_loss(&self) -> f64 {
+        -(-self.scene().world.drag * self.substep_seconds()).exp_m1()
+    }
+
+    pub(crate) fn has_steady_wind(&self) -> bool {
+        self.0.wind.is_steady()
+    }
+
+    /// What [`surface_drag`](crate::physics::air::surface_drag) takes for `cloth`, in s/m.
+    pub(crate) fn exposure(&self, cloth: &ClothModel) -> f64 {
+        self.substep_seconds() * self.scene().world.air_density / (2.0 * cloth.density)
+    }
+
+    /// In kg. The vertex must exist.
+    pub(crate) fn vertex_mass(&self, vertex: u32) -> f64 {
+        self.cloths()[self.cloth_index(vertex)].vertex_mass(vertex)
+    }
+
+    /// The vertex that is stepped for `vertex`, which must exist, unless no triangle uses it.
+    pub(crate) fn particle(&self, vertex: u32) -> Option<u32> {
+        let cloth = &self.cloths()[self.cloth_index(vertex)];
+        Some(cloth.stand_in(vertex)).filter(|&particle| cloth.vertex_mass(particle) > 0.0)
+    }
+
+    /// Gives each welded vertex the value of the one that is stepped for it.
+    pub(crate) fn fill_welds<T: Copy>(&self, values: &mut [T]) {
+        for cloth in self.cloths().iter().filter(|cloth| cloth.mesh.is_some()) {
+            cloth.vertices().for_each(|vertex| values[vertex as usize] = values[cloth.stand_in(vertex) as usize]);
+        }
+    }
+
+    /// For each collider, if it is a mesh.
+    pub(crate) fn solids(&self) -> &[Option<Arc<Solid>>] {
+        &self.0.cast.solids
+    }
+
+    pub(crate) fn has_solids(&self) -> bool {
+        self.solids().iter().any(Option::is_some)
+    }
+
+    /// For each collider, if it is sharp to any cloth.
+    pub(crate) fn ridges(&self) -> &[Option<Ridges>] {
+        &self.0.ridges
+    }
+
+    pub(crate) fn has_ridges(&self) -> bool {
+        self.ridges().iter().any(Option::is_some)
+    }
+
+    /// Those of the colliders that are sharp to `cloth`, each with its collider's index.
+    pub(crate) fn ridges_for(&self, cloth: &ClothModel) -> impl Iterator<Item = (usize, &Ridges)> {
+        let smooth_radius = cloth.smooth_radius();
+        let ridges = self.ridges().iter().enumerate().filter_map(|(index, ridges)| Some((index, ridges.as_ref()?)));
+        ridges.filter(move |(_, ridges)| ridges.radius < smooth_radius)
+    }
+
+    /// As a cloth or as a collider.
+    pub(crate) fn has_meshes(&self) -> bool {
+        self.has_solids() || self.cloths().iter().any(|cloth| cloth.mesh.is_some())
+    }
+
+    /// The vertex must exist.
+    pub(crate) fn is_pinned(&self, vertex: u32) -> bool {
+        self.cloths()[self.cloth_index(vertex)].pins().binary_search(&vertex).is_ok()
+    }
+
+    /// The cloth that holds `vertex`, which must exist.
+    pub(crate) fn cloth_index(&self, vertex: u32) -> usize {
+        self.cloths().partition_point(|cloth| cloth.vertices().end <= vertex)
+    }
+
+    /// A complaint about the number of particles, placed at the largest cloth.
+    pub(crate) fn invalid_size(&self, problem: String) -> crate::Error {
+        let largest = (0..self.cloths().len()).max_by_key(|&index| self.cloths()[index].vertices().len());
+        let largest = largest.unwrap_or_default();
+        let key = format!(
+            "cloth.{largest}.{}",
+            if self.cloths().get(largest).is_some_and(|cloth| cloth.mesh.is_some()) {
+                "mesh"
+            } else {
+                "grid.particles"
+            }
+        );
+        self.scene().invalid(&key, problem)
+    }
+
+    pub(crate) fn initial_colliders(&self) -> Vec<ColliderState> {
+        (0..self.scene().colliders.len()).map(|index| self.cast().initial_state(self.scene(), index)).collect()
+    }
+
+    /// Whether both have the same particles in the same grids, so that they can share buffers.
+    pub(crate) fn same_layout(&self, other: &Self) -> bool {
+        self.cloths().len() == other.cloths().len()
+            && self.cloths().iter().zip(other.cloths()).all(|(a, b)| a.same_layout(b))
+    }
+}
