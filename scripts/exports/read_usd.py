@@ -35,7 +35,8 @@ def main(folder: Path) -> None:
     require((UsdGeom.GetStageUpAxis(stage), UsdGeom.GetStageMetersPerUnit(stage)) == ("Y", 1), "not in metres, Y up")
     require([stage.GetStartTimeCode(), stage.GetEndTimeCode()] == [run.frames[0], run.frames[-1]], "the range differs")
     require(math.isclose(stage.GetEndTimeCode() / stage.GetTimeCodesPerSecond(), run.times[-1]), "the rate differs")
-    for prim, cloth in zip(stage.GetDefaultPrim().GetChildren(), run.cloths, strict=True):
+    meshes = [prim for prim in stage.GetDefaultPrim().GetChildren() if prim.IsA(UsdGeom.Mesh)]
+    for prim, cloth in zip(meshes, run.cloths, strict=True):
         check_mesh(prim, cloth, run.frames)
     version = ".".join(map(str, Usd.GetVersion()))
     print(f"ok  USD {version}: {len(run.cloths)} meshes, each with {len(run.frames)} samples that equal the .npy")

@@ -82,3 +82,21 @@ fn difference(key: &str, stored: Option<&Value>, own: Option<&Value>) -> Option<
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scene::BuiltIn;
+
+    /// Stored checkpoints name them, so other physics needs a scene of another name.
+    #[test]
+    fn released_built_in_scenes_keep_their_physics() {
+        let as_json = |scene: &BuiltIn| {
+            let text = identity(&Model::new(&Scene::open(scene.name()).unwrap()).unwrap()).unwrap();
+            let mut keys = serde_json::to_value(text.parse::<toml::Table>().unwrap()).unwrap();
+            keys.sort_all_objects();
+            keys.to_string()
+        };
+        assert_eq!(xxh3_64(String::from_iter(BuiltIn::ALL[..14].iter().map(as_json)).as_bytes()), 0);
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! Indices are stored as floats, which hold them exactly: a GPU may flush their bits to zero otherwise.
 
+use crate::mesh::sorted_corners;
 use crate::model::{ClothModel, Element, Model, Skin, Solid, Tree, Triangles};
 use crate::physics::triangle::CORNERS;
 
@@ -144,10 +145,7 @@ fn encode_element(Element { vertices, triangle }: &Element) -> [[f32; 4]; TRIANG
 /// What `shaders/surface.wgsl` needs of a mesh: five words for each vertex (the one that it is welded to,
 /// where that one's fan starts, its length, and the UV), then the two other corners of each triangle of each fan.
 pub fn encode_fans(mesh: &Triangles, words: &mut Vec<u32>) {
-    let corners =
-        mesh.elements.iter().flat_map(|&Element { vertices: [a, b, c, ..], .. }| [[a, b, c], [b, c, a], [c, a, b]]);
-    let mut corners: Vec<_> = corners.collect();
-    corners.sort_unstable();
+    let corners = sorted_corners(mesh.elements.iter().map(|&Element { vertices: [a, b, c, ..], .. }| [a, b, c]));
     let fans = (words.len() + 5 * mesh.uvs.len()) as u32;
     for (&source, uv) in mesh.welded_to.iter().zip(&mesh.uvs) {
         let [first, end] =

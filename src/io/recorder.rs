@@ -129,10 +129,16 @@ impl Recorder {
     }
 
     /// Adds the last state and completes every file, which then replaces any earlier one.
+    /// If one cannot be written, none does, and the error says where the others are.
     pub fn finish(mut self, last: State) -> Result<()> {
-        self.record(last)?;
-        self.send(Request::Finish)?;
-        self.join()
+        match self.record(last).and_then(|()| self.send(Request::Finish)).and_then(|()| self.join()) {
+            Err(Error::Write { path, source }) if !self.kept.is_empty() => {
+                let (count, first) = (self.kept.len(), self.kept[0].display());
+                let problem = format!("{source}; files kept with the frames so far: {count}, the first as {first}");
+                Err(Error::Write { path, source: std::io::Error::new(source.kind(), problem) })
+            }
+            outcome => outcome,
+        }
     }
 
     /// Ends early, or after an error: completes what files it can, and returns their paths.

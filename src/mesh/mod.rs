@@ -1,5 +1,6 @@
 //! Reads triangle meshes from OBJ, PLY, STL and glTF files, and repairs them for simulation.
 
+mod adjacency;
 mod figure;
 mod file;
 mod gltf;
@@ -17,6 +18,7 @@ mod text;
 
 use glam::{DVec2, DVec3, Vec2};
 
+pub use adjacency::{Edges, side_vertices, sorted_corners};
 pub use figure::figure;
 pub use file::{has_known_extension, read, read_rigged};
 pub use repair::{Repaired, repair};

@@ -1,8 +1,8 @@
 //! Finds the edges of a mesh that are sharp to a cloth.
-//!
-//! Side `3f + k` of face `f` leads from its corner `k` to the next.
 
 use glam::Vec3;
+
+use crate::mesh::{Edges, side_vertices};
 
 /// A line of sharp edges is straightened by up to this share of the sag.
 const STRAIGHTENING: f32 = 0.25;
@@ -29,19 +29,14 @@ struct Surface<'a> {
 /// Those that are sharp at either of the `scales`. Borders, and edges of more than two faces, are always sharp.
 pub fn find(positions: &[Vec3], faces: &[[u32; 3]], scales: [Scale; 2]) -> Vec<[Vec3; 2]> {
     let mut surface = Surface { positions, faces, twins: vec![None; 3 * faces.len()] };
-    let edge = |side: u32| {
-        let [start, end, _] = surface.vertices(side);
-        (u64::from(start.min(end)) << 32 | u64::from(start.max(end)), side)
-    };
-    let mut sides: Vec<_> = (0..3 * faces.len() as u32).map(edge).collect();
-    sides.sort_unstable();
-    let edges = || sides.chunk_by(|a, b| a.0 == b.0);
-    for edge in edges() {
+    let edges = Edges::new(faces);
+    for edge in edges.iter() {
         if let &[(_, first), (_, second)] = edge {
             (surface.twins[first as usize], surface.twins[second as usize]) = (Some(second), Some(first));
         }
     }
-    let sharp = edges().map(|edge| edge[0].1).filter(|&side| scales.iter().any(|&scale| surface.is_sharp(side, scale)));
+    let sharp =
+        edges.iter().map(|edge| edge[0].1).filter(|&side| scales.iter().any(|&scale| surface.is_sharp(side, scale)));
     let links = sharp.map(|side| surface.vertices(side)).flat_map(|[start, end, _]| [[start, end], [end, start]]);
     let mut segments = Vec::new();
     for line in lines(links.collect()) {
@@ -56,9 +51,8 @@ pub fn find(positions: &[Vec3], faces: &[[u32; 3]], scales: [Scale; 2]) -> Vec<[
 }
 
 impl Surface<'_> {
-    /// The side's ends, then the corner that faces it.
     fn vertices(&self, side: u32) -> [u32; 3] {
-        [0, 1, 2].map(|ahead| self.faces[side as usize / 3][(side as usize + ahead) % 3])
+        side_vertices(self.faces, side)
     }
 
     fn corners(&self, side: u32) -> [Vec3; 3] {

@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::ClothModel;
+use crate::mesh::sorted_corners;
 
 /// The neighbours of a grid's vertex that share a triangle with it, in columns and rows.
 const RING: [[i32; 2]; 6] = [[1, 0], [0, 1], [-1, 1], [-1, 0], [0, -1], [1, -1]];
@@ -24,8 +25,7 @@ pub struct Fans {
 
 impl Fans {
     pub fn new(positions: &[DVec3], faces: &[[u32; 3]]) -> Self {
-        let mut corners: Vec<_> = faces.iter().flat_map(|&[a, b, c]| [[a, b, c], [b, c, a], [c, a, b]]).collect();
-        corners.sort_unstable();
+        let corners = sorted_corners(faces.iter().copied());
         let (mut starts, mut spokes) = (Vec::new(), Vec::new());
         for fan in corners.chunk_by(|a, b| a[0] == b[0]) {
             starts.resize(fan[0][0] as usize + 1, spokes.len() as u32);

@@ -10,6 +10,7 @@ mod renderer;
 mod shot;
 mod solid;
 mod style;
+mod targets;
 mod view;
 
 pub use photographer::{Photographer, Picture};

@@ -1,6 +1,6 @@
 //! Pictures of states, without a window.
 
-use super::renderer::attachment;
+use super::targets::attachment;
 use super::{Renderer, Shot, View};
 use crate::gpu::download;
 use crate::limits::MAX_PICTURE_SIDE;

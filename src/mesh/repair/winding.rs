@@ -1,5 +1,7 @@
 //! Decides which triangles to turn over so that neighbours agree.
 
+use crate::mesh::{Edges, side_vertices};
+
 /// What it takes to wind a surface consistently, and where that is impossible.
 pub(super) struct Winding {
     /// For each triangle.
@@ -52,15 +54,11 @@ pub(super) fn wind(triangles: &[[u32; 3]]) -> Winding {
 
 /// The neighbour across each side of each triangle, and the number of non-manifold edges.
 fn neighbours(triangles: &[[u32; 3]]) -> (Vec<[Option<Neighbour>; 3]>, usize) {
-    let ends = |side: u32| [side, side + 1].map(|corner| triangles[side as usize / 3][corner as usize % 3]);
-    let edge = |[a, b]: [u32; 2]| u64::from(a.min(b)) << 32 | u64::from(a.max(b));
-    let mut sides: Vec<_> = (0..3 * triangles.len() as u32).map(|side| (edge(ends(side)), side)).collect();
-    sides.sort_unstable_by_key(|&(edge, _)| edge);
     let mut neighbours = vec![[None; 3]; triangles.len()];
     let mut non_manifold_edges = 0;
-    for shared in sides.chunk_by(|a, b| a.0 == b.0) {
+    for shared in Edges::new(triangles).iter() {
         if let [(_, a), (_, b)] = *shared {
-            let disagrees = ends(a) == ends(b);
+            let disagrees = side_vertices(triangles, a)[0] == side_vertices(triangles, b)[0];
             for (side, other) in [(a as usize, b), (b as usize, a)] {
                 neighbours[side / 3][side % 3] = Some(Neighbour { triangle: other / 3, disagrees });
             }

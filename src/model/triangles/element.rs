@@ -5,6 +5,7 @@
 
 use glam::{DVec2, DVec3, Vec2};
 
+use crate::mesh::{Edges, side_vertices};
 use crate::physics::triangle::{CORNERS, Triangle};
 
 /// In radians over a triangle's side. A rest shape that bends less is flat but for rounding.
@@ -28,16 +29,10 @@ pub fn build(positions: &[DVec3], faces: &[[u32; 3]], corner_uvs: &[[Vec2; 3]]) 
 /// For each corner of each face, the vertex beyond the edge that it faces. Where more than two
 /// faces share an edge, each bends against the next.
 fn far_corners(faces: &[[u32; 3]]) -> Vec<[Option<u32>; 3]> {
-    let edge = |slot: usize| {
-        let [start, end] = [1, 2].map(|ahead| faces[slot / 3][(slot + ahead) % 3]);
-        (u64::from(start.min(end)) << 32 | u64::from(start.max(end)), slot as u32)
-    };
-    let mut edges: Vec<_> = (0..3 * faces.len()).map(edge).collect();
-    edges.sort_unstable();
     let mut beyond = vec![[None; 3]; faces.len()];
-    for shared in edges.chunk_by(|a, b| a.0 == b.0).filter(|shared| shared.len() > 1) {
-        for (own, other) in shared.iter().zip(shared.iter().cycle().skip(1)) {
-            beyond.as_flattened_mut()[own.1 as usize] = Some(faces.as_flattened()[other.1 as usize]);
+    for shared in Edges::new(faces).iter().filter(|shared| shared.len() > 1) {
+        for (&(_, own), &(_, other)) in shared.iter().zip(shared.iter().cycle().skip(1)) {
+            beyond[own as usize / 3][(own as usize + 2) % 3] = Some(side_vertices(faces, other)[2]);
         }
     }
     beyond
