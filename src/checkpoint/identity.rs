@@ -97,6 +97,9 @@ mod tests {
             keys.sort_all_objects();
             keys.to_string()
         };
-        assert_eq!(xxh3_64(String::from_iter(BuiltIn::ALL[..14].iter().map(as_json)).as_bytes()), 0);
+        assert_eq!(
+            xxh3_64(String::from_iter(BuiltIn::ALL[..14].iter().map(as_json)).as_bytes()),
+            6_049_451_094_599_133_471
+        );
     }
 }
