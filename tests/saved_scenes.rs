@@ -52,6 +52,7 @@ fn scenes_as_people_save_them_give_the_same_result_or_name_the_cause() {
         utf16(&marked, u16::to_be_bytes),
         clean.replace("rk4", "RK4").replace("cotton", "Cotton").replace("cm", "CM").into_bytes(),
         clean.replace('/', "\\").into_bytes(),
+        clean.replace('\n', "\r").into_bytes(),
     ];
     for bytes in alike {
         assert_eq!(outcome(&bytes).unwrap(), outcome(clean.as_bytes()).unwrap());

@@ -82,7 +82,8 @@ pub fn arm(interpolation: &str) -> String {
         (bytemuck::cast_slice(&[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, HALF, HALF]), "VEC4", 2),
         (bytemuck::cast_slice(&reaches), "VEC3", reaches.len()),
     ];
-    let each = |make: &dyn Fn(usize, &[u8], &str, usize) -> serde_json::Value| {
+    type Make<'a> = &'a dyn Fn(usize, &[u8], &str, usize) -> serde_json::Value;
+    let each = |make: Make| {
         (0..).zip(accessors).map(|(index, (bytes, kind, count))| make(index, bytes, kind, count)).collect::<Vec<_>>()
     };
     let uri = |bytes: &[u8]| format!("data:;base64,{}", base64::prelude::BASE64_STANDARD.encode(bytes));

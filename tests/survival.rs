@@ -7,7 +7,7 @@ use muslin::io::Recorder;
 use muslin::{Error, Gpu, Scene, Simulation};
 
 use crate::outputs::array;
-use crate::support::command::{Folder, SCENE, finish};
+use crate::support::command::{Ended, Folder, SCENE, finish};
 use crate::support::*;
 
 const RUN: &str = "run scene.toml --backend cpu --set solver.integrator=bdf2";
@@ -109,14 +109,16 @@ fn a_run_that_is_killed_leaves_its_frames_and_a_whole_checkpoint() {
     }
 }
 
-/// A limit on the size of files fails a write as a full disk does.
+/// A limit on the size of files, in `blocks` of the shell, fails a write as a full disk does.
+fn limited(folder: &Folder, blocks: u32, flags: &str) -> Ended {
+    let line = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {RUN} --frames 100 {flags}");
+    finish(Command::new("sh").args(["-c", &line, env!("CARGO_BIN_EXE_muslin")]).current_dir(folder.path("")))
+}
+
 #[test]
 fn a_full_disk_is_named_and_the_frames_so_far_open() {
     let folder = Folder::new();
-    let limited = |flags: &str| {
-        let line = format!("trap '' XFSZ; ulimit -f 16; exec \"$0\" {RUN} --frames 100 {flags}");
-        finish(Command::new("sh").args(["-c", &line, env!("CARGO_BIN_EXE_muslin")]).current_dir(folder.path("")))
-    };
+    let limited = |flags: &str| limited(&folder, 16, flags);
     limited("--out a.npy --out a.csv").failed(1, &["cannot write a.npy", "too large", "so far are in a.npy, a.csv"]);
     let frames = frames_in(&folder, "a.npy");
     assert!(frames >= 10 && array::<Vec3>(&folder.read("a.npy")).1.len() == frames * 67);
@@ -127,6 +129,19 @@ fn a_full_disk_is_named_and_the_frames_so_far_open() {
     limited(&format!("--resume c --checkpoint c --checkpoint-every 0 {finer}")).failed(1, &["cannot write c"]);
     assert!(folder.read("c") == earlier);
     assert_eq!(folder.names(), ["a.csv", "a.npy", "c", "scene.toml"]);
+}
+
+#[test]
+fn files_that_are_put_together_at_the_end_keep_what_there_is_room_for() {
+    let folder = Folder::new();
+    for extension in ["npz", "glb", "usda"] {
+        let outcome = limited(&folder, 64, &format!("--out a.{extension}"))
+            .failed(1, &[&format!("cannot write a.{extension}"), "only the first"]);
+        assert!(!outcome.stderr.contains("ZipWriter"));
+        let kept: u32 = outcome.stderr.split("the first ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+        folder.run(&format!("{RUN} --frames {} --out b.{extension}", kept - 1)).succeeded();
+        assert!(kept > 3 && folder.read(&format!("a.{extension}")) == folder.read(&format!("b.{extension}")));
+    }
 }
 
 #[test]

@@ -45,10 +45,12 @@ impl Desk {
     pub fn close(mut self, is_whole: bool) -> (Vec<PathBuf>, Result<()>) {
         let (mut outcome, mut written) = (self.hand_out(true), Vec::new());
         for Outlet { output, .. } in self.outlets.into_iter().filter(|outlet| outlet.has_any) {
-            match output.writer.finish(&self.model) {
-                Ok(files) => written.extend(files),
-                Err(source) => outcome = outcome.and(Err(Error::Write { path: output.path, source })),
+            let (mut files, failure) =
+                output.writer.finish(&self.model).map_or_else(|cause| (Vec::new(), Some(cause)), |files| (files, None));
+            if let Some(source) = failure.or_else(|| files.iter_mut().find_map(|file| file.loss.take())) {
+                outcome = outcome.and(Err(Error::Write { path: output.path, source }));
             }
+            written.extend(files);
         }
         if is_whole && outcome.is_ok() {
             return (Vec::new(), written.into_iter().try_for_each(Written::commit));

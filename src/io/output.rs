@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::growing::GrowingFile;
 use super::staging::{StagedFile, Written};
-use super::{csv, frames, gif, glb, numpy, obj, pc2, png, usda};
+use super::{csv, frames, gif, glb, npy, npz, obj, pc2, png, usda};
 use crate::render::Picture;
 use crate::{Error, Model, Result, State};
 
@@ -102,8 +102,8 @@ impl Output {
         let stills = |encode| Stills { path: path.to_owned(), numbering, encode, written: Vec::new() };
         let open = || -> io::Result<Box<dyn Writer>> {
             Ok(match format {
-                Format::Npy => Box::new(numpy::Npy::open(path)?),
-                Format::Npz => Box::new(numpy::Npz::open(path)?),
+                Format::Npy => Box::new(npy::Npy::open(path)?),
+                Format::Npz => Box::new(npz::Npz::open(path)?),
                 Format::Pc2 => Box::new(pc2::Pc2::new(GrowingFile::open(path, &[])?)),
                 Format::Glb => Box::new(glb::Glb::open(path)?),
                 Format::Usda => Box::new(usda::Usda::open(path)?),

@@ -177,7 +177,8 @@ fn serve(mut desk: Desk, requests: &Receiver<Request>) -> Ending {
         match request {
             Request::Record(state) => {
                 if let Err(error) = desk.take(state) {
-                    return (desk.close(false).0, Err(error));
+                    let (kept, closed) = desk.close(false);
+                    return (kept, closed.and(Err(error)));
                 }
             }
             Request::Answer(sender) => drop(sender.send(())),

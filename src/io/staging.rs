@@ -10,7 +10,7 @@ use tempfile::TempPath;
 
 use crate::{Error, Result};
 
-const BUFFER_BYTES: usize = 1 << 16;
+pub(super) const BUFFER_BYTES: usize = 1 << 16;
 
 /// A file that takes its name only when it is committed. Dropped before, it leaves no trace.
 #[derive(Debug)]
@@ -26,6 +26,8 @@ pub(crate) struct Written {
     temporary: Option<TempPath>,
     place: PathBuf,
     destination: PathBuf,
+    /// Why it lacks frames, if it does.
+    pub(super) loss: Option<io::Error>,
 }
 
 impl StagedFile {
@@ -58,7 +60,7 @@ impl StagedFile {
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }
-        let written = Written { place: temporary.to_path_buf(), temporary: Some(temporary), destination };
+        let written = Written { place: temporary.to_path_buf(), temporary: Some(temporary), destination, loss: None };
         Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), written })
     }
 
@@ -128,15 +130,4 @@ impl Seek for StagedFile {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.writer.seek(position)
     }
-}
-
-/// A file without a name, beside `path`. The system removes it however the process ends.
-pub(super) fn scratch(path: &Path) -> io::Result<BufWriter<File>> {
-    Ok(BufWriter::with_capacity(BUFFER_BYTES, tempfile::tempfile_in(folder_of(path))?))
-}
-
-/// What has been written to a scratch file, from its start.
-pub(super) fn reread(scratch: &mut BufWriter<File>) -> io::Result<&File> {
-    scratch.rewind()?;
-    Ok(scratch.get_ref())
 }

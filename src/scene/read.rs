@@ -53,7 +53,7 @@ impl Scene {
     }
 }
 
-/// The text of a file in UTF-8 or, given a byte-order mark, UTF-16, as Windows tools write it.
+/// The text of a file in UTF-8 or, given a byte-order mark, UTF-16, as Windows tools write it, with any line ends.
 pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     let file = std::fs::File::open(path)?;
@@ -63,7 +63,7 @@ pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
         return Err(std::io::Error::other(problem));
     }
     let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
-    let text = (!has_errors && !text.contains('\0')).then(|| text.into_owned());
+    let text = (!has_errors && !text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
     text.ok_or_else(|| std::io::Error::other("it is not UTF-8 text; save it as UTF-8"))
 }
 

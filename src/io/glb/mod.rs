@@ -4,15 +4,15 @@
 mod document;
 mod layout;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use glam::{Vec3, vec2};
 
 use super::binary::write_words;
 use super::output::{Frame, Writer};
-use super::staging::{StagedFile, Written, reread, scratch};
+use super::spool::{Spool, assemble};
+use super::staging::{StagedFile, Written};
 use super::surface::{Shading, Surface};
 use crate::Model;
 use layout::Layout;
@@ -23,12 +23,12 @@ const HEADER_BYTES: u64 = 12 + 2 * 8;
 /// The weights are a table of frames by targets, indexed by 32 bits.
 const MAX_FRAMES: u64 = 1 << 16;
 
-/// The JSON comes first in the file but is known last, so the rest gathers in scratch files.
+/// The JSON comes first in the file but is known last, so the rest is spooled.
 pub struct Glb {
     path: PathBuf,
-    buffer: BufWriter<File>,
+    buffer: Spool,
     /// The JSON of the frames' accessors, which need the bounds of their data.
-    accessors: BufWriter<File>,
+    accessors: Spool,
     /// In s. At most [`MAX_FRAMES`].
     times: Vec<f32>,
     /// For each cloth.
@@ -43,31 +43,47 @@ struct Base {
     normals: Vec<Vec3>,
 }
 
+impl Base {
+    fn new(surface: &Surface, positions: &[Vec3]) -> Self {
+        let positions = positions[surface.vertices.clone()].to_vec();
+        let shading = Shading::new(surface, &positions);
+        Self { vertices: surface.vertices.clone(), normals: shading.normals(&positions), shading, positions }
+    }
+
+    /// How its positions and its normals have changed.
+    fn target(&self, positions: &[Vec3]) -> [Vec<Vec3>; 2] {
+        let less = |now: &[Vec3], base: &[Vec3]| now.iter().zip(base).map(|(now, base)| now - base).collect();
+        let positions = &positions[self.vertices.clone()];
+        [less(positions, &self.positions), less(&self.shading.normals(positions), &self.normals)]
+    }
+}
+
 impl Glb {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let (buffer, accessors) = (scratch(path)?, scratch(path)?);
+        let (buffer, accessors) = (Spool::beside(path)?, Spool::beside(path)?);
         Ok(Self { path: path.to_owned(), buffer, accessors, times: Vec::new(), bases: Vec::new() })
     }
 
-    fn write_base(&mut self, surface: &Surface, positions: &[Vec3]) -> io::Result<Base> {
-        let positions = positions[surface.vertices.clone()].to_vec();
-        let shading = Shading::new(surface, &positions);
-        let normals = shading.normals(&positions);
-        self.write_shape(&positions, &normals)?;
-        Ok(Base { vertices: surface.vertices.clone(), shading, positions, normals })
-    }
+    fn write_file(&mut self, model: &Model, frames: usize) -> io::Result<Written> {
+        self.times.truncate(frames);
+        let (mut buffer, accessors) = (self.buffer.keep(frames)?, self.accessors.keep(frames)?);
+        let (surfaces, layout) = (Surface::all(model), Layout::new(model, frames as u64));
+        let mut file = StagedFile::open(&self.path)?;
+        let json_start = file.seek(io::SeekFrom::Start(HEADER_BYTES - 8))?;
+        document::write(&mut file, &surfaces, &layout, &self.times, accessors)?;
+        let unpadded = file.stream_position()? - json_start;
+        let json_bytes = unpadded.next_multiple_of(4);
+        let total = file_bytes(json_bytes + layout.buffer_bytes())?;
+        file.write_all(&b"   "[..(json_bytes - unpadded) as usize])?;
 
-    fn write_target(&mut self, base: &Base, positions: &[Vec3]) -> io::Result<()> {
-        let less = |now: &[Vec3], base: &[Vec3]| now.iter().zip(base).map(|(now, base)| now - base).collect::<Vec<_>>();
-        let positions = &positions[base.vertices.clone()];
-        self.write_shape(&less(positions, &base.positions), &less(&base.shading.normals(positions), &base.normals))
-    }
+        write_words(&mut file, &[layout.buffer_bytes() as u32, u32::from_le_bytes(*b"BIN\0")])?;
+        io::copy(&mut buffer, &mut file)?;
+        self.write_tail(&mut file, &surfaces)?;
 
-    fn write_shape(&mut self, positions: &[Vec3], normals: &[Vec3]) -> io::Result<()> {
-        let offset = self.buffer.stream_position()?;
-        document::write_shape_accessors(&mut self.accessors, offset, positions)?;
-        write_words(&mut self.buffer, positions)?;
-        write_words(&mut self.buffer, normals)
+        file.rewind()?;
+        let [magic, json] = [*b"glTF", *b"JSON"].map(u32::from_le_bytes);
+        write_words(&mut file, &[magic, VERSION, total, json_bytes as u32, json])?;
+        file.close()
     }
 
     /// All that follows the shapes, in the order of [`Layout::view_bytes`].
@@ -101,15 +117,22 @@ impl Writer for Glb {
 
     fn write(&mut self, Frame { model, state, .. }: &Frame) -> io::Result<()> {
         self.check_length(model, self.times.len() as u64 + 1)?;
-        let mut bases = std::mem::take(&mut self.bases);
-        if self.times.is_empty() {
-            let surfaces = Surface::all(model);
-            bases =
-                surfaces.iter().map(|surface| self.write_base(surface, &state.positions)).collect::<Result<_, _>>()?;
-        } else {
-            bases.iter().try_for_each(|base| self.write_target(base, &state.positions))?;
+        let is_first = self.times.is_empty();
+        if is_first {
+            self.bases = Surface::all(model).iter().map(|surface| Base::new(surface, &state.positions)).collect();
         }
-        self.bases = bases;
+        let shape = |base: &Base| {
+            if is_first { [base.positions.clone(), base.normals.clone()] } else { base.target(&state.positions) }
+        };
+        self.buffer.append(|buffer| {
+            self.accessors.append(|accessors| {
+                self.bases.iter().map(shape).try_for_each(|[positions, normals]| {
+                    document::write_shape_accessors(accessors, buffer.stream_position()?, &positions)?;
+                    write_words(buffer, &positions)?;
+                    write_words(buffer, &normals)
+                })
+            })
+        })?;
         // Times must rise, and two late frames can round to the same f32.
         let earliest = self.times.last().map_or(0.0, |time| time.next_up());
         self.times.push(earliest.max(state.time as f32));
@@ -117,23 +140,7 @@ impl Writer for Glb {
     }
 
     fn finish(mut self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
-        let (surfaces, layout) = (Surface::all(model), Layout::new(model, self.times.len() as u64));
-        let mut file = StagedFile::open(&self.path)?;
-        let json_start = file.seek(io::SeekFrom::Start(HEADER_BYTES - 8))?;
-        document::write(&mut file, &surfaces, &layout, &self.times, reread(&mut self.accessors)?)?;
-        let unpadded = file.stream_position()? - json_start;
-        let json_bytes = unpadded.next_multiple_of(4);
-        let total = file_bytes(json_bytes + layout.buffer_bytes())?;
-        file.write_all(&b"   "[..(json_bytes - unpadded) as usize])?;
-
-        write_words(&mut file, &[layout.buffer_bytes() as u32, u32::from_le_bytes(*b"BIN\0")])?;
-        io::copy(&mut reread(&mut self.buffer)?, &mut file)?;
-        self.write_tail(&mut file, &surfaces)?;
-
-        file.rewind()?;
-        let [magic, json] = [*b"glTF", *b"JSON"].map(u32::from_le_bytes);
-        write_words(&mut file, &[magic, VERSION, total, json_bytes as u32, json])?;
-        Ok(vec![file.close()?])
+        assemble(self.times.len(), |frames| self.write_file(model, frames))
     }
 }
 

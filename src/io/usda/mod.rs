@@ -2,58 +2,53 @@
 
 mod stage;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 
 use super::output::{Frame, Writer};
-use super::staging::{StagedFile, Written, reread, scratch};
+use super::spool::{Spool, assemble};
+use super::staging::{StagedFile, Written};
 use crate::Model;
 use stage::write_stage;
 
 /// Time codes are rounded to one part in this, so that whole frames come out whole.
 const TIME_CODE_STEPS: f64 = 1e6;
 
-/// The samples of one attribute must stand together, so the frames gather in a scratch file first.
+/// The samples of one attribute must stand together, so the frames are spooled first.
 pub struct Usda {
     path: PathBuf,
-    scratch: BufWriter<File>,
-    frames: u64,
+    spool: Spool,
 }
 
 impl Usda {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { path: path.to_owned(), scratch: scratch(path)?, frames: 0 })
+        Ok(Self { path: path.to_owned(), spool: Spool::beside(path)? })
     }
 }
 
 impl Writer for Usda {
     fn write(&mut self, Frame { model, state, placements, .. }: &Frame) -> io::Result<()> {
         let time_code = (state.time * model.scene().solver.fps * TIME_CODE_STEPS).round() / TIME_CODE_STEPS;
-        self.frames += 1;
-        self.scratch.write_all(&time_code.to_ne_bytes())?;
-        self.scratch.write_all(bytemuck::cast_slice(&state.positions))?;
-        self.scratch.write_all(bytemuck::cast_slice(placements))
+        let parts: [&[u8]; 3] =
+            [&time_code.to_ne_bytes(), bytemuck::cast_slice(&state.positions), bytemuck::cast_slice(placements)];
+        self.spool.append(|out| parts.into_iter().try_for_each(|part| out.write_all(part)))
     }
 
-    fn finish(self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
-        let Self { path, mut scratch, frames } = *self;
-        let mut file = StagedFile::open(&path)?;
-        let mut samples = Samples {
-            source: reread(&mut scratch)?,
-            frames,
-            particles: model.particles(),
-            colliders: model.scene().colliders.len(),
-        };
-        write_stage(&mut file, model, &mut samples)?;
-        Ok(vec![file.close()?])
+    fn finish(mut self: Box<Self>, model: &Model) -> io::Result<Vec<Written>> {
+        let (particles, colliders) = (model.particles(), model.scene().colliders.len());
+        assemble(self.spool.frames(), |frames| {
+            let mut samples = Samples { source: self.spool.keep(frames)?, frames: frames as u64, particles, colliders };
+            let mut file = StagedFile::open(&self.path)?;
+            write_stage(&mut file, model, &mut samples)?;
+            file.close()
+        })
     }
 }
 
-/// The scratch file: for each frame its time code, then all positions, then all placements.
+/// The spool: for each frame its time code, then all positions, then all placements.
 struct Samples<R> {
     source: R,
     frames: u64,
