@@ -83,11 +83,11 @@ fn time_frames(simulation: &mut Simulation, frames: u64) -> muslin::Result<Durat
     for frame in 0..frames {
         if frame % 20 == 0 {
             simulation.reset();
-            simulation.finish()?;
+            simulation.wait()?;
         }
         let start = Instant::now();
         simulation.step()?;
-        simulation.finish()?;
+        simulation.wait()?;
         total += start.elapsed();
     }
     Ok(total)
@@ -122,10 +122,10 @@ fn beside_stepping(criterion: &mut Criterion) {
         let state = simulation.state().expect("a finite state");
         let mut mesh = MeshBuffers::new(&gpu, simulation.model()).expect("room for a mesh");
 
-        group.bench_function(id("set up"), |bencher| bencher.iter(|| start()?.finish()));
+        group.bench_function(id("set up"), |bencher| bencher.iter(|| start()?.wait()));
         group.bench_function(id("read"), |bencher| bencher.iter(|| simulation.state()));
         group.bench_function(id("edit"), |bencher| {
-            bencher.iter(|| simulation.set_positions(&state.positions).and_then(|()| simulation.finish()));
+            bencher.iter(|| simulation.set_positions(&state.positions).and_then(|()| simulation.wait()));
         });
         group.bench_function(id("surface"), |bencher| {
             bencher.iter(|| {

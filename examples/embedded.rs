@@ -49,7 +49,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         drop(pass);
         queue.submit([encoder.finish()]);
     }
-    simulation.finish()?;
+    simulation.wait()?;
     println!("stepped and drew {} frames on {}", simulation.frame(), simulation.adapter());
     Ok(())
 }

@@ -51,7 +51,7 @@ pub use gpu::{Gpu, KernelShape, MeshBuffers, Vertex};
 pub use measure::Measurements;
 pub use model::{ClothModel, ColliderModel, Model};
 pub use scene::Scene;
-pub use simulation::{Backend, Cost, Options, Simulation};
+pub use simulation::{Backend, Cost, Options, Restored, Simulation};
 pub use state::{ColliderState, State};
 
 pub use {glam, wgpu};

@@ -35,7 +35,7 @@ impl State {
     }
 
     /// A hash of the bits of all positions and velocities of cloth and rigid bodies, to tell whether two runs agree.
-    pub fn hash(&self) -> u64 {
+    pub fn fingerprint(&self) -> u64 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         hasher.update(bytemuck::cast_slice(&self.positions));
         hasher.update(bytemuck::cast_slice(&self.velocities));

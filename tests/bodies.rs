@@ -171,7 +171,7 @@ fn backends_agree_and_parts_of_frames_change_nothing() {
         while simulation.frame() < 4 {
             simulation.step_part(5).unwrap();
         }
-        assert_eq!(simulation.state().unwrap().hash(), state.hash(), "{backend}");
+        assert_eq!(simulation.state().unwrap().fingerprint(), state.fingerprint(), "{backend}");
     }
 }
 

@@ -43,7 +43,7 @@ fn a_restored_run_has_the_bits_of_an_unbroken_one() {
             step_frames(&mut saved, frames);
             let bytes = saved.checkpoint().unwrap().to_bytes();
             saved = start(&scene, backend);
-            assert!(saved.restore(&Checkpoint::from_bytes(&bytes).unwrap()).unwrap());
+            assert!(saved.restore(&Checkpoint::from_bytes(&bytes).unwrap()).unwrap().is_exact);
         }
         assert!(step_frames(&mut saved, 2) == expected, "{integrator} on {backend}, {is_full}");
         assert_eq!(saved.effort(), unbroken.effort(), "{integrator} on {backend}, {is_full}");
@@ -95,7 +95,10 @@ fn another_scene_is_refused_by_the_key_that_differs() {
     let restored = |change: fn(&mut Scene)| {
         let mut other = scene.clone();
         change(&mut other);
-        start(&other, Backend::Cpu).restore(&checkpoint).map_err(|error| error.to_string())
+        start(&other, Backend::Cpu)
+            .restore(&checkpoint)
+            .map(|restored| restored.is_exact)
+            .map_err(|error| error.to_string())
     };
     assert_eq!(restored(|scene| (scene.duration, scene.cloths[0].color) = (9.0, Some([1.0; 3]))), Ok(true));
     assert_mentions(
@@ -104,6 +107,29 @@ fn another_scene_is_refused_by_the_key_that_differs() {
     );
     assert_mentions(&restored(|scene| scene.cloths[1].material.shear = 2.0).unwrap_err(), &["cloth.1.material.shear"]);
     assert_mentions(&restored(|scene| scene.colliders.truncate(1)).unwrap_err(), &["`collider` was a list of 2"]);
+}
+
+#[test]
+fn a_file_that_has_changed_in_any_way_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let patch = "v 0 0 0\nv 1 0 0\nv 0 0 1\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 3/3 2/2\n";
+    write(
+        "scene.toml",
+        "cloth = [{ mesh = { file = 'patch.obj' } }]\n\
+         collider = [{ shape = 'mesh', mesh = { file = 'arm.gltf', animation = 'Wave', scale = 0.01 } }]",
+    );
+    let open = |patch: &str, interpolation: &str| {
+        write("patch.obj", patch);
+        write("arm.gltf", &crate::skins::arm(interpolation));
+        start(&Scene::open(folder.path().join("scene.toml")).unwrap(), Backend::Cpu)
+    };
+    let checkpoint = open(patch, "LINEAR").checkpoint().unwrap();
+    assert!(open(patch, "LINEAR").restore(&checkpoint).unwrap().is_exact);
+    let turned_warp = patch.replace("vt 1 0\nvt 0 1", "vt 0 1\nvt 1 0");
+    for (patch, interpolation, key) in [(patch, "STEP", "collider.0.mesh"), (&turned_warp, "LINEAR", "cloth.0.mesh")] {
+        assert_mentions(&open(patch, interpolation).restore(&checkpoint).unwrap_err().to_string(), &[key]);
+    }
 }
 
 #[test]
@@ -144,7 +170,7 @@ fn a_checkpoint_goes_on_on_another_backend() {
     step_frames(&mut first, 2);
     for backend in [Backend::Gpu, Backend::Cpu] {
         let mut second = start(&scene, backend);
-        assert!(!second.restore(&first.checkpoint().unwrap()).unwrap());
+        assert!(!second.restore(&first.checkpoint().unwrap()).unwrap().is_exact);
         assert!(
             largest_distance(&step_frames(&mut first, 1).positions, &step_frames(&mut second, 1).positions) < 1e-5,
             "{backend}"

@@ -1,7 +1,7 @@
 //! Friction, restitution, tunnelling and rest.
 
 use muslin::glam::{DQuat, DVec3};
-use muslin::scene::{Cloth, Collider, Integrator, Shape};
+use muslin::scene::{Cloth, Collider, Integrator};
 use muslin::{Backend, Scene};
 
 use crate::support::*;
@@ -80,10 +80,9 @@ fn no_particle_is_ever_inside_a_sphere_and_the_drape_comes_to_rest() {
 #[test]
 fn fast_cloth_does_not_tunnel_through_thin_colliders() {
     let corners = [[-0.1, -0.1], [0.1, -0.1], [-0.1, 0.1], [0.1, 0.1]];
-    let plate = vec![Collider::new(Shape::Box { size: DVec3::new(1.0, 0.001, 1.0) })];
+    let plate = vec![Collider::cuboid(DVec3::new(1.0, 0.001, 1.0))];
     let beads = corners.map(|[x, z]| Collider::sphere(0.005).at([x, 0.0, z]));
-    let rod =
-        |z| Collider::new(Shape::Capsule { radius: 0.002, length: 1.0 }).at([0.0, 0.0, z]).rotated([0.0, 0.0, 90.0]);
+    let rod = |z| Collider::capsule(0.002, 1.0).at([0.0, 0.0, z]).rotated([0.0, 0.0, 90.0]);
     for colliders in [plate, beads.to_vec(), vec![rod(-0.1), rod(0.1)]] {
         let mut scene = scene_of([Cloth::grid([2, 2], [0.2, 0.2]).at([0.0, 7.3, 0.0]).made_of(stretchy(10.0))]);
         (scene.cloths[0].velocity.y, scene.colliders) = (-300.0, colliders);

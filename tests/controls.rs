@@ -115,7 +115,7 @@ fn a_state_that_blows_up_names_its_frame_and_vertex() {
     (scene.solver.substeps, scene.solver.allow_unstable) = (Some(60), true);
     for backend in BACKENDS {
         let mut simulation = start(&scene, backend);
-        let failure = (0..20).try_for_each(|_| simulation.step()).and_then(|()| simulation.finish()).unwrap_err();
+        let failure = (0..20).try_for_each(|_| simulation.step()).and_then(|()| simulation.wait()).unwrap_err();
         assert!(matches!(failure, Error::NonFinite { frame: 1..=2, vertex: 26, .. }), "{backend}: {failure}");
         assert!(!failure.is_bad_input() && simulation.state().is_err() && simulation.step().is_err());
 

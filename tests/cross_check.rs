@@ -2,7 +2,7 @@
 //! no workgroup and no vector exactly.
 
 use muslin::glam::{DVec3, Vec3};
-use muslin::scene::{Cloth, Collider, Edge, Integrator, Pin, Shape, Springs};
+use muslin::scene::{Cloth, Collider, Edge, Integrator, Pin, Springs};
 use muslin::{Backend, Scene, Simulation, State};
 
 use crate::support::*;
@@ -133,11 +133,11 @@ fn sphere() -> Collider {
 }
 
 fn capsule() -> Collider {
-    Collider::new(Shape::Capsule { radius: 0.05, length: 0.2 }).at([0.0, -0.051, 0.1]).rotated([0.0, 15.0, 90.0])
+    Collider::capsule(0.05, 0.2).at([0.0, -0.051, 0.1]).rotated([0.0, 15.0, 90.0])
 }
 
 fn cuboid() -> Collider {
-    Collider::new(Shape::Box { size: DVec3::new(0.2, 0.1, 0.15) }).at([0.1, -0.052, -0.05]).rotated([0.5, 30.0, 0.0])
+    Collider::cuboid(DVec3::new(0.2, 0.1, 0.15)).at([0.1, -0.052, -0.05]).rotated([0.5, 30.0, 0.0])
 }
 
 #[test]

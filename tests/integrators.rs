@@ -61,7 +61,7 @@ fn growing_integrators_warn_and_hold_their_growth_unless_let_go() {
         for backend in BACKENDS {
             let mut simulation = start(&scene, backend);
             disturb(&mut simulation, 2, 0.0, 1e-3);
-            let outcome = (0..60).try_for_each(|_| simulation.step()).and_then(|()| simulation.finish());
+            let outcome = (0..60).try_for_each(|_| simulation.step()).and_then(|()| simulation.wait());
             assert!(matches!(outcome, Err(Error::NonFinite { .. })), "{backend} {integrator}");
         }
     }
@@ -102,7 +102,7 @@ fn a_budget_that_runs_out_is_reported_and_loses_no_time() {
             assert_within(step_frames(&mut simulation, 6).velocities[30].y.into(), -0.1 * GRAVITY, 1e-5, backend);
             assert_mentions(&simulation.effort().warnings()[0], &["stopped short", goal]);
             simulation.reset();
-            simulation.finish().unwrap();
+            simulation.wait().unwrap();
             assert_eq!(simulation.effort(), Effort::default(), "{backend}");
         }
     }
@@ -241,6 +241,6 @@ fn bdf2_keeps_its_past_when_only_the_settings_change() {
         let (mut steady, mut changed) = (start(&scene, backend), start(&scene, backend));
         changed.step().unwrap();
         changed.reconfigure(&scene).unwrap();
-        assert_eq!(step_frames(&mut changed, 2).hash(), step_frames(&mut steady, 3).hash(), "{backend}");
+        assert_eq!(step_frames(&mut changed, 2).fingerprint(), step_frames(&mut steady, 3).fingerprint(), "{backend}");
     }
 }

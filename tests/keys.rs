@@ -126,7 +126,7 @@ fn a_released_pin_flies_on_and_holds_again_after_a_reset() {
         let flown = step_frames(&mut simulation, 6);
         assert!(mean(&flown.velocities).abs_diff_eq(DVec3::new(2.0, -0.1 * GRAVITY, 0.0), 1e-3), "{backend}");
         simulation.reset();
-        assert_eq!(step_frames(&mut simulation, 6).hash(), held.hash(), "{backend}");
+        assert_eq!(step_frames(&mut simulation, 6).fingerprint(), held.fingerprint(), "{backend}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! The same bits, however the work is divided.
 
-use muslin::scene::{Cloth, Collider, Integrator, Shape};
+use muslin::scene::{Cloth, Collider, Integrator};
 use muslin::{Backend, Options, Scene, Simulation};
 
 use crate::support::*;
@@ -17,7 +17,7 @@ fn busy_scene(particles: &str) -> Scene {
 
 /// A rod that crosses all bands, and meets the cloth between its particles.
 fn add_rod(scene: &mut Scene) {
-    let mut rod = Collider::new(Shape::Capsule { radius: 0.002, length: 2.0 }).rotated([90.0, 20.0, 0.0]);
+    let mut rod = Collider::capsule(0.002, 2.0).rotated([90.0, 20.0, 0.0]);
     (rod.position, rod.velocity.y) = ([0.1, 0.247, 0.0].into(), 0.3);
     scene.colliders.push(rod);
 }
@@ -41,7 +41,7 @@ fn any_number_of_threads_gives_the_same_bits() {
             assert_mentions(&simulation.adapter(), &[&format!("{threads} thread")]);
             let scattered: Vec<_> = (50..simulation.model().particles() as u32).step_by(101).collect();
             simulation.apply_force(&scattered, [0.0, 1.0, 0.0]).unwrap();
-            step_frames(&mut simulation, 3).hash()
+            step_frames(&mut simulation, 3).fingerprint()
         });
         assert_eq!(hashes, [hashes[0]; 4], "{particles} {integrator}");
     }
@@ -84,7 +84,7 @@ fn far_colliders_change_nothing() {
         let mut crowded = scene.clone();
         crowded.colliders.extend((0..30).map(|index| Collider::sphere(radius).at([f64::from(index), 3.0, 2.0])));
         for backend in [Backend::Cpu, Backend::Gpu] {
-            let hashes = [&scene, &crowded].map(|scene| step_frames(&mut start(scene, backend), 4).hash());
+            let hashes = [&scene, &crowded].map(|scene| step_frames(&mut start(scene, backend), 4).fingerprint());
             assert_eq!(hashes[0], hashes[1], "{backend} {radius}");
         }
     }

@@ -15,7 +15,7 @@ fn sheet() -> Cloth {
 
 /// 1 cm thick, along X.
 fn rod() -> Collider {
-    Collider::new(Shape::Capsule { radius: 0.005, length: 2.0 }).rotated([0.0, 0.0, 90.0])
+    Collider::capsule(0.005, 2.0).rotated([0.0, 0.0, 90.0])
 }
 
 /// A ball of twice `rings` squared quads.
@@ -83,7 +83,7 @@ fn a_smooth_collider_meets_only_the_particles() {
 #[test]
 fn the_corner_of_a_box_never_pokes_through() {
     let (size, rotation) = (0.3, [45.0, 0.0, 35.26]);
-    let cuboid = Collider::new(Shape::Box { size: DVec3::splat(size) }).rotated(rotation).with_friction(1.0);
+    let cuboid = Collider::cuboid(DVec3::splat(size)).rotated(rotation).with_friction(1.0);
     for (backend, integrator) in BACKENDS.into_iter().flat_map(|backend| KINDS.map(|kind| (backend, kind))) {
         let mut simulation = start(&settling(sheet().at([0.01, 0.3, 0.02]), cuboid.clone(), integrator), backend);
         for _ in 0..10 {
@@ -105,7 +105,7 @@ fn fast_cloth_is_caught_between_its_particles() {
     let cases = [
         (rod(), level),
         (rod().at([0.0, -1.0, 0.0]).rotated([0.0; 3]), upright),
-        (Collider::new(Shape::Box { size: DVec3::new(2.0, 0.002, 0.002) }), level),
+        (Collider::cuboid(DVec3::new(2.0, 0.002, 0.002)), level),
         (Collider::mesh(Mesh::new(&blade, &[[0, 1, 2]], &[])), level),
         (Collider::mesh(Mesh::new(&spike, &[[0, 1, 2], [0, 2, 3], [0, 3, 1]], &[])), upright),
     ];
@@ -171,7 +171,7 @@ fn cloth_on_two_sloping_rails_has_their_friction() {
 fn a_coarse_strip_with_unequal_tails_does_not_creep_round_a_cylinder() {
     let strip = Cloth::grid([35, 2], [0.7, 0.05]).made_of(stretchy(300.0)).at([0.14, 0.052, 0.0]);
     let mut scene = scene_of([strip]);
-    scene.colliders.push(Collider::new(Shape::Capsule { radius: 0.05, length: 1.0 }).rotated([90.0, 0.0, 0.0]));
+    scene.colliders.push(Collider::capsule(0.05, 1.0).rotated([90.0, 0.0, 0.0]));
     scene.world.drag = 15.0;
     let mut simulation = start(&scene, Backend::Cpu);
     let settled = step_seconds(&mut simulation, 4.0).positions[0].y;
@@ -250,10 +250,7 @@ fn the_tip_of_a_finely_divided_cone_holds_cloth() {
 
 #[test]
 fn a_coarse_cloth_far_away_does_not_change_how_a_fine_one_meets_ridges() {
-    for collider in [
-        Collider::mesh(Mesh::disc(0.15, 8)),
-        Collider::new(Shape::Box { size: DVec3::splat(0.3) }).at([0.0, -0.15, 0.0]),
-    ] {
+    for collider in [Collider::mesh(Mesh::disc(0.15, 8)), Collider::cuboid(DVec3::splat(0.3)).at([0.0, -0.15, 0.0])] {
         let fine = Cloth::grid([16, 16], [0.5, 0.5]).made_of(stretchy(100.0)).at([0.0, 0.01, 0.0]);
         let alone = settling(fine, collider, Integrator::default());
         let mut together = alone.clone();
@@ -266,7 +263,7 @@ fn a_coarse_cloth_far_away_does_not_change_how_a_fine_one_meets_ridges() {
 
 #[test]
 fn cloth_that_starts_just_inside_the_top_of_a_box_leaves_it_upwards() {
-    let cuboid = Collider::new(Shape::Box { size: DVec3::splat(0.3) }).at([0.0, -0.149, 0.0]);
+    let cuboid = Collider::cuboid(DVec3::splat(0.3)).at([0.0, -0.149, 0.0]);
     let scene = settling(sheet().rotated([0.0, 15.0, 0.0]), cuboid, Integrator::default());
     for backend in BACKENDS {
         let mut simulation = start(&scene, backend);
@@ -283,7 +280,7 @@ fn only_what_is_sharp_at_the_resolution_of_the_cloth_has_ridges() {
         scene.colliders.push(collider.clone());
         Model::new(&scene).unwrap().colliders()[0].ridges()
     };
-    let cuboid = Collider::new(Shape::Box { size: DVec3::ONE });
+    let cuboid = Collider::cuboid(DVec3::ONE);
     assert_eq!([Collider::plane(), Collider::sphere(0.25), rod(), cuboid].map(|own| ridges(64, &own)), [0, 0, 3, 20]);
     assert_eq!(ridges(8, &Collider::sphere(0.25)), 1);
     for rings in [50, 160] {

@@ -9,7 +9,7 @@ use crate::support::*;
 
 fn hash(path: &Path) -> Result<u64, String> {
     let scene = Scene::open(path).and_then(|scene| Model::new(&scene).map(|_| scene));
-    Ok(step_frames(&mut start(&scene.map_err(|error| error.to_string())?, Backend::Cpu), 1).hash())
+    Ok(step_frames(&mut start(&scene.map_err(|error| error.to_string())?, Backend::Cpu), 1).fingerprint())
 }
 
 #[test]
@@ -32,6 +32,7 @@ fn a_scene_that_is_saved_elsewhere_still_finds_its_files() {
     let copy = folder.path().join("copy.toml");
     Scene::open(&original).unwrap().save(&copy).unwrap();
     assert_eq!(hash(&copy).unwrap(), hash(&original).unwrap());
+    assert_mentions(&std::fs::read_to_string(copy).unwrap(), &["file = \"../"]);
 }
 
 #[test]

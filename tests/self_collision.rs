@@ -369,7 +369,7 @@ fn cloth_that_never_touches_itself_moves_as_without_the_option() {
         for backend in BACKENDS {
             let [on, off] =
                 [&scene, &without_collision(&scene)].map(|scene| step_frames(&mut start(scene, backend), 30));
-            assert_eq!(on.hash(), off.hash(), "{backend}, {thickness} m thick");
+            assert_eq!(on.fingerprint(), off.fingerprint(), "{backend}, {thickness} m thick");
         }
     }
 }
@@ -434,9 +434,9 @@ fn runs_repeat_at_any_thread_count_and_however_a_frame_is_cut() {
             cut.step_part(2).unwrap();
         }
         let first = step_uncrossed(&mut whole, 5);
-        assert_eq!(first.hash(), cut.state().unwrap().hash(), "{}", whole.backend());
+        assert_eq!(first.fingerprint(), cut.state().unwrap().fingerprint(), "{}", whole.backend());
         whole.reset();
-        assert_eq!(first.hash(), step_frames(&mut whole, 5).hash(), "{} after a reset", whole.backend());
+        assert_eq!(first.fingerprint(), step_frames(&mut whole, 5).fingerprint(), "{} after a reset", whole.backend());
     }
 }
 

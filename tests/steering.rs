@@ -134,5 +134,5 @@ fn what_cannot_be_steered_is_refused_and_changes_nothing() {
     for (outcome, part) in refusals {
         assert_mentions(&outcome.unwrap_err().to_string(), &[part]);
     }
-    assert_eq!(step_frames(&mut simulation, 2).hash(), step_frames(&mut untouched, 2).hash());
+    assert_eq!(step_frames(&mut simulation, 2).fingerprint(), step_frames(&mut untouched, 2).fingerprint());
 }

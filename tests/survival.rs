@@ -37,6 +37,14 @@ fn endless(folder: &Folder, more: &str) -> Child {
     child
 }
 
+/// Twice at once, as `timeout` does. Returns what it said on stderr.
+fn interrupt(child: Child) -> String {
+    Command::new("sh").args(["-c", "kill -INT $0; kill -TERM $0", &child.id().to_string()]).status().unwrap();
+    let ended = child.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(1));
+    String::from_utf8(ended.stderr).unwrap()
+}
+
 /// Resumed to `frames`, every file is that of a run that was never broken. Returns what it said on stderr.
 #[track_caller]
 fn assert_resumes(folder: &Folder, frames: usize, more: &str) -> String {
@@ -76,30 +84,78 @@ fn a_checkpoint_that_cannot_be_used_is_refused_by_name() {
 }
 
 #[test]
+fn no_file_that_the_run_reads_is_replaced() {
+    let (folder, patch) = (Folder::new(), "v 0 0 0\nv 1 0 0\nv 0 0 1\nf 1 3 2\n");
+    folder.write("patch.obj", patch);
+    folder.write("mesh.toml", "cloth = [{ mesh = { file = 'patch.obj' } }]");
+    for line in [
+        "patch.obj --out patch.obj",
+        "mesh.toml --out ./patch.obj",
+        "mesh.toml --checkpoint patch.obj",
+        "drape --checkpoint mesh.toml",
+        "drape --out ./a.npy --checkpoint a.npy",
+    ] {
+        folder.run(&format!("run {line} --backend cpu --frames 1")).failed(2, &["name of its own"]);
+    }
+    assert_eq!(folder.names(), ["mesh.toml", "patch.obj", "scene.toml"]);
+    assert_eq!(folder.text("patch.obj"), patch);
+}
+
+#[test]
+fn a_checkpoint_outlives_a_run_that_forgot_to_resume() {
+    let folder = Folder::new();
+    folder.run(&format!("{RUN} --frames 5 --checkpoint c --out b.npy")).succeeded();
+    assert_mentions(&interrupt(endless(&folder, "")), &["c.previous"]);
+    let ended = folder.run(&format!("{RUN} --frames 5 --resume c.previous --checkpoint c --out again.npy")).succeeded();
+    assert!(ended.stderr.is_empty() && folder.read("again.npy") == folder.read("b.npy"));
+}
+
+#[test]
+fn frames_of_another_run_are_never_joined_to_these() {
+    let (folder, run) =
+        (Folder::new(), "run scene.toml --set solver.integrator=bdf2 --backend reference --checkpoint c");
+    folder.run(&format!("{run} --frames 4 --out a.npy")).succeeded();
+    folder.run(&format!("{run} --frames 3")).succeeded();
+    assert_eq!(folder.names(), ["a.npy", "c", "scene.toml"]);
+    assert_mentions(&assert_resumes(&folder, 5, ""), &["simulated again"]);
+}
+
+#[test]
+fn the_frames_of_a_checkpoint_stay_until_new_ones_have_caught_up() {
+    let (folder, scene) = (Folder::new(), Scene::from_toml(SCENE).unwrap());
+    folder.write("c.frames", "earlier");
+    let mut simulation = start(&scene, muslin::Backend::Cpu);
+    let mut record = |flushes: bool| {
+        let mut recorder =
+            Recorder::create(simulation.model(), &[folder.path("c.frames")], Default::default()).unwrap();
+        recorder.record(simulation.state().unwrap()).unwrap();
+        flushes.then(|| recorder.flush().unwrap());
+        recorder.stop()
+    };
+    assert_eq!((record(false), folder.text("c.frames")), (vec![folder.path("c.partial.frames")], "earlier".into()));
+    assert_eq!(record(true), [folder.path("c.frames")]);
+}
+
+#[test]
 fn ctrl_c_saves_a_checkpoint_and_completes_every_file() {
     let folder = Folder::new();
-    let child = endless(&folder, "");
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    let ended = child.wait_with_output().unwrap();
+    let notes = interrupt(endless(&folder, ""));
     let last = frames_in(&folder, "a.npy") - 1;
-    assert_eq!(ended.status.code(), Some(1));
-    assert_mentions(
-        &String::from_utf8_lossy(&ended.stderr),
-        &["interrupted", "a.usda", &format!("from frame {last}"), "--resume c"],
-    );
+    assert_mentions(&notes, &["interrupted", "a.usda", &format!("from frame {last}"), "--resume c"]);
 
     let whole = Folder::new();
     whole.run(&format!("{RUN} --frames {last} {}", flags())).succeeded();
     OUTPUTS.into_iter().for_each(|name| assert!(folder.read(name) == whole.read(name), "{name}"));
+    folder.write("a.partial.glb", "left by a broken run");
     assert_eq!(assert_resumes(&folder, last + 3, ""), "");
 }
 
 /// With a checkpoint after every frame, nearly all its time goes into writing.
 #[test]
 fn a_run_that_is_killed_leaves_its_frames_and_a_whole_checkpoint() {
-    for delay in [0, 3, 7] {
+    for (delay, interval) in [(0, 0), (3, 0), (7, 0), (0, 1000)] {
         let folder = Folder::new();
-        let mut child = endless(&folder, "--checkpoint-every 0");
+        let mut child = endless(&folder, &format!("--checkpoint-every {interval}"));
         std::thread::sleep(std::time::Duration::from_millis(delay));
         child.kill().unwrap();
         child.wait().unwrap();
@@ -111,7 +167,7 @@ fn a_run_that_is_killed_leaves_its_frames_and_a_whole_checkpoint() {
 
 /// A limit on the size of files, in `blocks` of the shell, fails a write as a full disk does.
 fn limited(folder: &Folder, blocks: u32, flags: &str) -> Ended {
-    let line = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {RUN} --frames 100 {flags}");
+    let line = format!("ulimit -f {blocks}; exec \"$0\" {RUN} --frames 100 {flags}");
     finish(Command::new("sh").args(["-c", &line, env!("CARGO_BIN_EXE_muslin")]).current_dir(folder.path("")))
 }
 

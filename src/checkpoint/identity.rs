@@ -18,26 +18,21 @@ pub fn identity(model: &Model) -> Result<String> {
     for (cloth, own) in scene.cloths.iter_mut().zip(model.cloths()) {
         (cloth.color, cloth.pattern) = (None, Pattern::default());
         for (mesh, triangles) in cloth.mesh.iter_mut().zip(&own.mesh) {
-            rename(mesh, hash(&triangles.positions) ^ hash(&triangles.faces));
+            rename(mesh, triangles.digest);
         }
         for (pin, vertices) in cloth.pins.iter_mut().zip(&mut selections) {
             if matches!(pin.selector, Selector::VerticesFile(_)) {
-                pin.selector = Selector::VerticesFile(name(hash(vertices)));
+                pin.selector = Selector::VerticesFile(name(xxh3_64(bytemuck::cast_slice(vertices))));
             }
         }
     }
     for (collider, solid) in scene.colliders.iter_mut().zip(model.solids()) {
         collider.color = None;
         for (mesh, solid) in collider.mesh.iter_mut().zip(solid) {
-            // A sum, because the order of a tree's facets may change between versions.
-            rename(mesh, solid.tree.facets.iter().map(|facet| hash(facet)).fold(0, u64::wrapping_add));
+            rename(mesh, solid.digest);
         }
     }
     scene.to_toml()
-}
-
-fn hash<T: bytemuck::Pod>(values: &[T]) -> u64 {
-    xxh3_64(bytemuck::cast_slice(values))
 }
 
 fn name(hash: u64) -> PathBuf {
@@ -45,8 +40,10 @@ fn name(hash: u64) -> PathBuf {
 }
 
 fn rename(mesh: &mut Mesh, hash: u64) {
-    if matches!(mesh.source, MeshSource::File { .. } | MeshSource::Given { .. }) {
-        mesh.source = MeshSource::File { path: name(hash), object: None };
+    match &mut mesh.source {
+        MeshSource::File { path, .. } => *path = name(hash),
+        MeshSource::Given { .. } => mesh.source = MeshSource::File { path: name(hash), object: None },
+        MeshSource::Disc(_) | MeshSource::Figure => {}
     }
 }
 
@@ -72,7 +69,7 @@ fn difference(key: &str, stored: Option<&Value>, own: Option<&Value>) -> Option<
         }
         _ => {
             let [stored, own] = [stored, own].map(|value| match value {
-                None => "left out".to_owned(),
+                None => "its default".to_owned(),
                 Some(Value::Array(list)) if list.first().is_some_and(Value::is_table) => {
                     format!("a list of {}", list.len())
                 }

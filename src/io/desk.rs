@@ -40,6 +40,12 @@ impl Desk {
         self.hand_out(false)
     }
 
+    pub fn flush(&mut self) -> Result<()> {
+        self.outlets.iter_mut().try_for_each(|Outlet { output, .. }| {
+            output.writer.flush().map_err(|source| Error::Write { path: output.path.clone(), source })
+        })
+    }
+
     /// Completes every file that can be. Only if the run `is_whole` and nothing fails do they replace earlier ones.
     /// Returns where the others are.
     pub fn close(mut self, is_whole: bool) -> (Vec<PathBuf>, Result<()>) {
@@ -53,7 +59,7 @@ impl Desk {
             written.extend(files);
         }
         if is_whole && outcome.is_ok() {
-            return (Vec::new(), written.into_iter().try_for_each(Written::commit));
+            return (Vec::new(), written.into_iter().try_for_each(Written::conclude));
         }
         (written.iter_mut().filter_map(|file| file.show().ok().map(PathBuf::from)).collect(), outcome)
     }

@@ -31,9 +31,7 @@ pub struct FramesWriter {
 
 impl FramesWriter {
     pub fn open(path: &Path, model: &Model) -> io::Result<Self> {
-        let mut file = GrowingFile::open(path, &[])?;
-        file.is_disposable = true;
-        Ok(Self { file, header: header(model).map_err(io::Error::other)? })
+        Ok(Self { file: GrowingFile::open(path, &[])?, header: header(model).map_err(io::Error::other)? })
     }
 }
 
@@ -44,6 +42,11 @@ impl Writer for FramesWriter {
         let record = (state.frame, state.time, &state.positions, &state.velocities, colliders, poses);
         let bytes = postcard::to_stdvec(&record).map_err(io::Error::other)?;
         self.file.append(&self.header, &[&(bytes.len() as u64).to_le_bytes(), &xxh3_64(&bytes).to_le_bytes(), &bytes])
+    }
+
+    /// A checkpoint follows, which needs these frames and no longer the earlier ones.
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.replace_earlier()
     }
 
     fn finish(self: Box<Self>, _: &Model) -> io::Result<Vec<Written>> {

@@ -13,14 +13,14 @@ pub struct GrowingFile {
     length: u64,
     /// Follows the last frame.
     trailer: &'static [u8],
-    /// Whether it replaces an earlier file with its first frame.
-    pub is_disposable: bool,
+    /// Whether it replaces an earlier file before it is complete.
+    replaces: bool,
 }
 
 impl GrowingFile {
     pub fn open(path: &Path, trailer: &'static [u8]) -> io::Result<Self> {
         let StagedFile { writer, written } = StagedFile::open(path)?;
-        Ok(Self { file: writer.into_inner()?, written, length: 0, trailer, is_disposable: false })
+        Ok(Self { file: writer.into_inner()?, written, length: 0, trailer, replaces: false })
     }
 
     /// The `header`, whose length never changes, counts the frame only once all its `parts` are there.
@@ -33,7 +33,13 @@ impl GrowingFile {
         }
         self.write_at(0, &[header])?;
         self.length = start + parts.iter().map(|part| part.len() as u64).sum::<u64>();
-        if self.is_disposable { self.written.rename(None) } else { self.written.show().map(drop) }
+        if self.replaces { self.written.rename(None) } else { self.written.show().map(drop) }
+    }
+
+    /// Now, or else with its first frame.
+    pub fn replace_earlier(&mut self) -> io::Result<()> {
+        self.replaces = true;
+        if self.length > 0 { self.written.rename(None) } else { Ok(()) }
     }
 
     /// Nothing, if it has no frame.

@@ -1,4 +1,4 @@
-//! Writes results: `.npy`, `.npz`, `.obj`, `.pc2`, `.glb`, `.usda`, `.png`, `.gif`, `.csv` and `.frames`.
+//! Writes results: `.npy`, `.npz`, `.obj`, `.pc2`, `.glb`, `.usda`, `.png`, `.gif` and `.csv`.
 //!
 //! A run that ends early keeps the frames that it has, and leaves earlier results alone.
 
@@ -22,11 +22,10 @@ mod staging;
 mod surface;
 mod usda;
 
-pub use frames::read_frames;
 pub use recorder::{RecordOptions, Recorder};
 /// For the `muslin` command, and no part of the interface.
 #[doc(hidden)]
-pub use staging::StagedFile;
+pub use {frames::read_frames, staging::StagedFile};
 
 pub(crate) use staging::{folder_of, write_whole};
 

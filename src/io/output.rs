@@ -39,6 +39,10 @@ pub trait Writer: Send {
 
     fn write(&mut self, frame: &Frame) -> io::Result<()>;
 
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     fn finish(self: Box<Self>, model: &Model) -> io::Result<Vec<Written>>;
 }
 

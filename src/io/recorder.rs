@@ -174,15 +174,14 @@ impl Drop for Recorder {
 
 fn serve(mut desk: Desk, requests: &Receiver<Request>) -> Ending {
     for request in requests {
-        match request {
-            Request::Record(state) => {
-                if let Err(error) = desk.take(state) {
-                    let (kept, closed) = desk.close(false);
-                    return (kept, closed.and(Err(error)));
-                }
-            }
-            Request::Answer(sender) => drop(sender.send(())),
+        let outcome = match request {
+            Request::Record(state) => desk.take(state),
+            Request::Answer(sender) => desk.flush().map(|()| sender.send(()).unwrap_or_default()),
             Request::Finish => return desk.close(true),
+        };
+        if let Err(error) = outcome {
+            let (kept, closed) = desk.close(false);
+            return (kept, closed.and(Err(error)));
         }
     }
     desk.close(false)

@@ -93,11 +93,21 @@ impl Written {
     /// Gives it a name under which it outlives the process, and returns that.
     pub fn show(&mut self) -> io::Result<&Path> {
         if self.temporary.is_some() {
-            let mut extension = std::ffi::OsString::from("partial.");
-            extension.push(self.destination.extension().unwrap_or_default());
-            self.rename(self.destination.exists().then(|| self.destination.with_extension(extension)))?;
+            self.rename(self.destination.exists().then(|| self.partial_name()))?;
         }
         Ok(&self.place)
+    }
+
+    fn partial_name(&self) -> PathBuf {
+        let mut extension = std::ffi::OsString::from("partial.");
+        extension.push(self.destination.extension().unwrap_or_default());
+        self.destination.with_extension(extension)
+    }
+
+    /// Commits a result, which also outdates what a broken run has left of it.
+    pub fn conclude(self) -> Result<()> {
+        let partial = self.partial_name();
+        self.commit().map(|()| drop(std::fs::remove_file(partial)))
     }
 
     pub fn commit(mut self) -> Result<()> {

@@ -24,10 +24,24 @@ pub(super) fn parse_rigged(
     animation: Option<&str>,
 ) -> Result<(Mesh, Rig), String> {
     let mesh = parse(bytes, path, object)?;
-    if !matches!(extension(path).as_str(), "gltf" | "glb") {
+    if !is_gltf(path) {
         return Err("only glTF has joints; export as .gltf or .glb, or remove `animation` and `skinned`".to_owned());
     }
     Ok((mesh, gltf::parse_rig(bytes, folder(path), object, animation)?))
+}
+
+/// A hash of its bytes, and of those of the buffers beside a glTF file. No change of a reader changes it.
+pub fn digest(path: &Path) -> Result<u64, String> {
+    let (bytes, mut hasher) = (read_bytes(path, MAX_FILE_BYTES)?, xxhash_rust::xxh3::Xxh3::new());
+    hasher.update(&bytes);
+    if is_gltf(path) {
+        gltf::visit_buffer_files(&bytes, folder(path), |buffer| hasher.update(buffer))?;
+    }
+    Ok(hasher.digest())
+}
+
+fn is_gltf(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "gltf" | "glb")
 }
 
 pub fn has_known_extension(path: &Path) -> bool {

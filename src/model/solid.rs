@@ -18,6 +18,8 @@ pub struct Solid {
     pub skin: Option<Skin>,
     /// What was done to the mesh.
     pub repairs: Vec<String>,
+    /// Of its source, for checkpoints.
+    pub digest: u64,
     positions: Vec<Vec3>,
     /// In welded vertices.
     faces: Vec<[u32; 3]>,
@@ -27,18 +29,18 @@ pub struct Solid {
 
 impl Solid {
     /// The mesh must have a triangle.
-    pub fn new(Repaired { mesh, welded_to, notes }: Repaired) -> Self {
+    pub fn new(Repaired { mesh, welded_to, notes }: Repaired, digest: u64) -> Self {
         let positions: Vec<_> = mesh.positions.iter().map(|position| position.as_vec3()).collect();
         let faces: Vec<_> = mesh.triangles.iter().map(|face| face.map(|vertex| welded_to[vertex as usize])).collect();
         let tree = Tree::new(faces.iter().map(|face| face.map(|vertex| positions[vertex as usize])).collect());
-        Self { tree, skin: None, repairs: notes, positions, faces, ridges: Mutex::default() }
+        Self { tree, skin: None, repairs: notes, digest, positions, faces, ridges: Mutex::default() }
     }
 
     /// `conversion` has been applied to the mesh, and not to the rig.
-    pub fn skinned(repaired: Repaired, rig: Rig, conversion: DAffine3) -> Result<Self, String> {
+    pub fn skinned(repaired: Repaired, rig: Rig, conversion: DAffine3, digest: u64) -> Result<Self, String> {
         let (skin, tree) = Skin::new(&repaired, rig, conversion)?;
         let (positions, faces, ridges) = Default::default();
-        Ok(Self { tree, skin: Some(skin), repairs: repaired.notes, positions, faces, ridges })
+        Ok(Self { tree, skin: Some(skin), repairs: repaired.notes, digest, positions, faces, ridges })
     }
 
     /// `None` if it is smooth at both `scales`.

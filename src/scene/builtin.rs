@@ -33,7 +33,7 @@ impl BuiltIn {
     ];
 
     /// The one called `name`.
-    pub fn named(name: &str) -> crate::Result<Self> {
+    pub fn find(name: &str) -> crate::Result<Self> {
         super::by_name("built-in scene", name, Self::ALL, Self::name)
     }
 

@@ -98,6 +98,12 @@ impl Cloth {
         self
     }
 
+    /// Sets the name.
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
     /// Turns self-collision on.
     pub fn self_colliding(mut self) -> Self {
         self.self_collision = true;

@@ -137,6 +137,16 @@ impl Collider {
         Self::new(Shape::Sphere { radius })
     }
 
+    /// A rod along Y, of `radius` and with `length` between the centres of its caps (m), at the origin.
+    pub fn capsule(radius: f64, length: f64) -> Self {
+        Self::new(Shape::Capsule { radius, length })
+    }
+
+    /// A box of the full `size` (m) at the origin.
+    pub fn cuboid(size: impl Into<DVec3>) -> Self {
+        Self::new(Shape::Box { size: size.into() })
+    }
+
     /// A level floor through the origin.
     pub fn plane() -> Self {
         Self::new(Shape::Plane)

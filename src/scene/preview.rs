@@ -22,8 +22,8 @@ pub(super) fn preview(path: &Path) -> Result<String> {
     let is_likely = |unit: &Unit| size * unit.metres() <= LARGEST_LIKELY_SIZE;
     mesh.unit = [Unit::Metre, Unit::Centimetre].into_iter().find(is_likely).unwrap_or(Unit::Millimetre);
     let position = (DVec3::Y * HEIGHT_SHARE * size - low.midpoint(high).with_y(low.y)) * mesh.unit.metres();
-    let mut cloth = Cloth::mesh(mesh).at((position * 1e4).round() / 1e4);
-    cloth.name = path.file_stem().map(|stem| stem.to_string_lossy().into());
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let cloth = Cloth::mesh(mesh).named(name).at((position * 1e4).round() / 1e4);
     let mut scene =
         Scene { cloths: vec![cloth], colliders: vec![Collider::plane().named("floor")], ..Scene::default() };
     scene.world.drag = 1.0;

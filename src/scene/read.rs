@@ -13,6 +13,9 @@ use crate::{Error, Result};
 pub(super) const BACKSLASH: &str =
     "between double quotes a backslash starts an escape, so write a path with / or in single quotes";
 
+/// The extensions of meshes that would otherwise be refused as faulty TOML.
+const OTHER_MESHES: [&str; 9] = ["3ds", "abc", "blend", "dae", "fbx", "usd", "usda", "usdc", "usdz"];
+
 impl Scene {
     /// Reads a TOML file, or the [`BuiltIn`] scene of that name if there is no such file.
     ///
@@ -30,12 +33,17 @@ impl Scene {
         let looks_like_path = path.extension().is_some() || path.components().count() > 1;
         let text = if crate::mesh::has_known_extension(path) {
             super::preview::preview(path)?
+        } else if path.extension().is_some_and(|own| OTHER_MESHES.iter().any(|other| own.eq_ignore_ascii_case(other))) {
+            return Err(Error::invalid(
+                name,
+                "muslin cannot read this format; export as .obj, .ply, .stl, .gltf or .glb",
+            ));
         } else if looks_like_path || path.is_file() {
             let unreadable = |cause| Error::invalid("", format!("cannot read {name}: {cause}"));
             read_text(path).map_err(unreadable)?
         } else {
             let not_a_file = |error| Error::invalid("", format!("no such file, and {error}"));
-            BuiltIn::named(&name).map_err(not_a_file)?.toml().to_owned()
+            BuiltIn::find(&name).map_err(not_a_file)?.toml().to_owned()
         };
         let source = Source {
             name,
@@ -77,10 +85,8 @@ fn parse(mut source: Source, sets: &[impl AsRef<str>]) -> Result<Scene> {
     if let Some(version) = root.get("version").and_then(toml::Value::as_integer)
         && !(1..=FORMAT_VERSION.into()).contains(&version)
     {
-        let problem = format!(
-            "this muslin reads scenes of version {FORMAT_VERSION}, not version {version}; \
-             a later version needs a newer muslin"
-        );
+        let remedy = if version < 1 { "write `version = 1`" } else { "a later version needs a newer muslin" };
+        let problem = format!("this muslin reads scenes of version {FORMAT_VERSION}, not version {version}; {remedy}");
         return Err(source.invalid("version", problem));
     }
     match serde_path_to_error::deserialize(root) {
@@ -110,12 +116,13 @@ fn syntax_error(source: &Source, error: &toml::de::Error) -> Error {
         .find(is_invisible)
         .map(|letter| format!("it holds the invisible character U+{:04X}; retype the line", u32::from(letter)));
     let backslash = (line.contains('\\') && line.contains('"')).then(|| format!("{}; {BACKSLASH}", error.message()));
+    let nesting = error.message().contains("recurs").then(|| format!("{}; nest at most 80 deep", error.message()));
     Error::Invalid {
         key: String::new(),
         location: Some(source.line_of(offset)),
         problem: format!(
             "`{excerpt}` is not valid TOML: {}",
-            invisible.or(backslash).as_deref().unwrap_or(error.message())
+            invisible.or(nesting).or(backslash).as_deref().unwrap_or(error.message())
         ),
     }
 }

@@ -28,11 +28,11 @@ impl Scene {
         toml::to_string(self).map_err(|cause| Error::invalid("scene", format!("TOML cannot hold it: {cause}")))
     }
 
-    /// Writes a scene file, whose paths lead to the same files from its folder.
+    /// Writes a scene file, whose relative paths lead to the same files from its folder.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, mut scene) = (path.as_ref(), self.clone());
         let folder = folder_of(path).canonicalize().map_err(|source| Error::Write { path: path.to_owned(), source })?;
-        for file in scene.paths_mut() {
+        for file in scene.paths_mut().filter(|file| file.is_relative()) {
             let resolved = self.resolve(file);
             // Only its folder, since a link's name may be what gives a mesh its format.
             let whole = folder_of(&resolved)
@@ -40,7 +40,7 @@ impl Scene {
                 .ok()
                 .zip(resolved.file_name())
                 .map(|(parent, name)| parent.join(name));
-            *file = whole.map_or(resolved, |whole| whole.strip_prefix(&folder).map(Path::to_owned).unwrap_or(whole));
+            *file = whole.and_then(|whole| pathdiff::diff_paths(whole, &folder)).unwrap_or(resolved);
         }
         write_whole(path, &[scene.to_toml()?.as_bytes()])
     }

@@ -16,6 +16,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub use options::{Backend, Options};
+pub use saving::Restored;
 
 use crate::engine::{BodyEdit, Edits, Fault, Span};
 use crate::gpu::{Gpu, GpuEngine, KernelShape};
@@ -112,7 +113,7 @@ impl Simulation {
     }
 
     /// Where the colliders are now. On the GPU this waits for nothing, so those that have a mass may
-    /// be a few frames old, except after [`finish`](Self::finish) or [`state`](Self::state).
+    /// be a few frames old, except after [`wait`](Self::wait) or [`state`](Self::state).
     pub fn colliders(&self) -> Vec<ColliderState> {
         let span = self.present();
         let elapsed = span.elapsed(self.timeline.substep);
@@ -137,7 +138,7 @@ impl Simulation {
     }
 
     /// What the adaptive and the implicit integrators have done. On the GPU this waits for nothing
-    /// and may be a few frames old, except after [`finish`](Self::finish) or [`state`](Self::state).
+    /// and may be a few frames old, except after [`wait`](Self::wait) or [`state`](Self::state).
     pub fn effort(&self) -> Effort {
         let mut effort = self.effort;
         if let Engine::Gpu(engine) = &self.engine {

@@ -8,16 +8,25 @@ use crate::engine::{BodyEdit, Field};
 use crate::model::Pose;
 use crate::{Checkpoint, ColliderState, Error, Result};
 
+/// How [`Simulation::restore`] went.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Restored {
+    /// Whether the checkpoint came from the same backend and version of muslin. On the same device, the run then
+    /// has the bits of an unbroken one. Otherwise it goes on from the same state, but its solvers start over.
+    pub is_exact: bool,
+}
+
 impl Simulation {
     /// Waits until all steps are done, and copies the whole state. It changes nothing, and must come between frames.
     pub fn checkpoint(&mut self) -> Result<Checkpoint> {
-        if self.timeline.substep != 0 {
+        if !self.is_between_frames() {
             return Err(Error::invalid(
                 "checkpoint",
                 "the simulation is in the middle of a frame; step to its end first",
             ));
         }
-        self.finish()?;
+        self.wait()?;
         let ((origins, particles), memory) = match &mut self.engine {
             Engine::Host(host) => (host.engine.read_exactly(&self.model), host.memory(&self.model)),
             Engine::Gpu(engine) => (engine.read_exactly(&self.model)?, engine.memory(&self.model)?),
@@ -45,10 +54,7 @@ impl Simulation {
     }
 
     /// Goes on from a checkpoint of the present [`scene`](Self::scene), whose duration, camera and colours may differ.
-    ///
-    /// Returns whether the checkpoint came from the same backend and version of muslin. On the same device, the
-    /// run then has the bits of an unbroken one. Otherwise it goes on from the same state, but its solvers start over.
-    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<bool> {
+    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<Restored> {
         let (contents, model) = (&checkpoint.contents, self.newest_model());
         let unreadable = |cause: Error| checkpoint.refusal(format!("its scene cannot be read: {cause}"));
         if let Some(difference) = first_difference(&contents.scene, model).map_err(unreadable)? {
@@ -75,7 +81,7 @@ impl Simulation {
         [self.edits.positions, self.edits.velocities] = [(); 2].map(|()| Some(Field::Saved(contents.clone())));
         let bodies = self.model.cast().bodies.iter().map(|body| BodyEdit::new(self.actors.states[body.collider]));
         self.edits.bodies = Some(bodies.collect());
-        self.finish()?;
+        self.wait()?;
 
         let remembers = contents.maker == self.maker()
             && match &mut self.engine {
@@ -85,7 +91,7 @@ impl Simulation {
         if remembers {
             (self.timeline.is_fresh, self.timeline.reanchors) = (contents.is_fresh, contents.reanchors);
         }
-        Ok(remembers)
+        Ok(Restored { is_exact: remembers })
     }
 
     fn maker(&self) -> String {

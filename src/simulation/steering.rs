@@ -26,7 +26,7 @@ impl Simulation {
     /// Puts a collider at `position` (m) and `orientation` at once, between frames, and pushes nothing.
     ///
     /// Every cloth that is attached to it is [teleported](Self::teleport_cloth) along, and an earlier
-    /// [`move_collider`](Self::move_collider) is dropped. For a rigid body that holds cloth, this is also a [`finish`](Self::finish).
+    /// [`move_collider`](Self::move_collider) is dropped. For a rigid body that holds cloth, this is also a [`wait`](Self::wait).
     pub fn place_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
         self.check_can_jump(index)?;
         let (position, orientation) = check_placement(("position", position.into()), ("orientation", orientation))?;
@@ -36,7 +36,7 @@ impl Simulation {
         let held = tethered.chain(ties.iter().filter(|&&(_, body)| Some(body) == slot));
         let cloths: BTreeSet<_> = held.map(|&(vertex, _)| model.cloth_index(vertex)).collect();
         if slot.is_some() && !cloths.is_empty() {
-            self.finish()?;
+            self.wait()?;
         }
         let old = self.colliders()[index];
         let rotation = orientation * old.orientation.inverse();

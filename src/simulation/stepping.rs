@@ -9,10 +9,15 @@ use crate::{Error, Model, Result, State};
 const MAX_SUBMITS_IN_FLIGHT: usize = 3;
 
 impl Simulation {
+    /// Whether no frame is partly stepped.
+    pub fn is_between_frames(&self) -> bool {
+        self.timeline.substep == 0
+    }
+
     /// Advances by one frame of `1 / solver.fps` seconds, or to the end of the one in progress.
     ///
     /// On the GPU this submits the work and reads nothing back, so [`Error::NonFinite`] may come
-    /// a few calls late. [`finish`](Self::finish) and [`state`](Self::state) never miss it.
+    /// a few calls late. [`wait`](Self::wait) and [`state`](Self::state) never miss it.
     pub fn step(&mut self) -> Result<()> {
         self.step_part(u32::MAX).map(drop)
     }
@@ -43,7 +48,7 @@ impl Simulation {
     /// Records one frame into the caller's encoder, and never submits, polls or blocks.
     ///
     /// Submit every encoder, in the order of recording, before any call that submits by itself:
-    /// [`step`](Self::step), [`finish`](Self::finish) or [`state`](Self::state). Off the GPU this
+    /// [`step`](Self::step), [`wait`](Self::wait) or [`state`](Self::state). Off the GPU this
     /// is `step`, and leaves the encoder alone.
     pub fn encode_step(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
         self.encode_part(encoder, u32::MAX).map(drop)
@@ -55,7 +60,7 @@ impl Simulation {
     }
 
     /// Waits until all steps and edits are done.
-    pub fn finish(&mut self) -> Result<()> {
+    pub fn wait(&mut self) -> Result<()> {
         if !self.edits.is_empty() {
             self.step_part(0)?;
         }
@@ -67,7 +72,7 @@ impl Simulation {
 
     /// Waits until all steps are done, and copies the result to the host.
     pub fn state(&mut self) -> Result<State> {
-        self.finish()?;
+        self.wait()?;
         let (mut positions, mut velocities) = match &mut self.engine {
             Engine::Host(host) => host.engine.read(&self.model),
             Engine::Gpu(engine) => engine.read(&self.model)?,

@@ -71,3 +71,14 @@ fn pins_views_and_recordings_are_saved() {
     }
     window.quit();
 }
+
+#[test]
+fn ctrl_c_completes_a_recording() {
+    let mut window = Window::open("cpu");
+    window.xdotool("key h key space key r key f key f key m key n");
+    window.wait_for_title("recording, paused at frame 1");
+    std::process::Command::new("sh").args(["-c", "kill -INT $0", &window.viewer.0.id().to_string()]).status().unwrap();
+    assert!(window.viewer.0.wait().unwrap().success());
+    window.folder.run("run hanging.toml --backend cpu --frames 1 --out again.glb").succeeded();
+    assert!(window.folder.read("hanging-1.glb") == window.folder.read("again.glb"));
+}

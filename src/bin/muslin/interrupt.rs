@@ -1,6 +1,7 @@
 //! Turns Ctrl-C into an error, so that files are completed on the way out.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use muslin::Simulation;
 
@@ -9,16 +10,26 @@ use crate::failure::{Failure, Outcome};
 /// Between two looks at the flag: a few seconds on the slowest backend.
 const PARTICLE_STEPS_A_LOOK: usize = 1 << 25;
 
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// Signals this close together are one: `timeout` sends one to the process, and one to its group.
+const ECHO: Duration = Duration::from_millis(500);
 
-/// A second interrupt ends the process at once. Without a handler the first one does, and
-/// existing files are still safe.
-pub fn listen() {
-    drop(ctrlc::set_handler(|| {
-        if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
+static FIRST_INTERRUPT: OnceLock<Instant> = OnceLock::new();
+
+/// `wake` is called on the first interrupt. A second ends the process at once. Without a handler the first one does,
+/// and existing files are still safe.
+pub fn listen(wake: impl Fn() + Send + 'static) {
+    drop(ctrlc::set_handler(move || {
+        if FIRST_INTERRUPT.get_or_init(Instant::now).elapsed() > ECHO {
             std::process::exit(1);
         }
+        wake();
     }));
+}
+
+/// Makes a write past `ulimit -f` fail as on a full disk, where it would end the process. Later threads inherit that.
+pub fn survive_size_limits() {
+    #[cfg(unix)]
+    nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block().unwrap_or_default();
 }
 
 /// One frame, unless the user interrupts it.
@@ -35,7 +46,7 @@ pub fn step(simulation: &mut Simulation) -> Outcome {
 }
 
 pub fn is_pending() -> bool {
-    IS_INTERRUPTED.load(Ordering::Relaxed)
+    FIRST_INTERRUPT.get().is_some()
 }
 
 pub fn check(simulation: &Simulation) -> Outcome {

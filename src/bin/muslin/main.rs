@@ -1,4 +1,4 @@
-//! The `muslin` command. It uses only the library's public interface.
+//! The `muslin` command. It simulates and draws only through the library's public interface.
 
 mod arguments;
 mod commands;
@@ -69,6 +69,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    interrupt::survive_size_limits();
     let CommandLine { command, overrides, machine } = CommandLine::parse();
     let outcome = match command.unwrap_or(Command::View { scene: "drape".into(), overrides, machine }) {
         Command::View { scene, overrides, machine } => view(&scene, overrides, &machine),

@@ -99,7 +99,7 @@ impl<'a> Buffers<'a> {
         Ok(records.take(count).map(|record| std::array::from_fn(|at| value(&record[at * component.bytes..]))).collect())
     }
 
-    fn buffer(&mut self, index: usize) -> Result<&[u8], String> {
+    pub fn buffer(&mut self, index: usize) -> Result<&[u8], String> {
         let uri = &item(&self.document.buffers, index, "buffer")?.uri;
         let bytes = match (self.loaded[index].take(), uri) {
             (Some(bytes), _) => bytes,

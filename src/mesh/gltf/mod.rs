@@ -37,6 +37,18 @@ pub(super) fn parse(bytes: &[u8], folder: &Path, object: Option<&str>) -> Result
     Ok(mesh)
 }
 
+/// The bytes of each buffer that is a file of its own. One that cannot be read is not needed, or has been refused already.
+pub(super) fn visit_buffer_files(bytes: &[u8], folder: &Path, mut visit: impl FnMut(&[u8])) -> Result<(), String> {
+    let (document, glb_chunk) = Document::parse(bytes)?;
+    let mut buffers = Buffers::new(&document, glb_chunk, folder);
+    for (index, buffer) in document.buffers.iter().enumerate() {
+        if buffer.uri.as_ref().is_some_and(|uri| !uri.starts_with("data:")) {
+            buffers.buffer(index).into_iter().for_each(&mut visit);
+        }
+    }
+    Ok(())
+}
+
 /// A node with a mesh, and the index of that.
 #[derive(Clone, Copy)]
 struct Placed {

@@ -43,10 +43,12 @@ pub struct Triangles {
     pub middle: u32,
     /// What was done to it.
     pub repairs: Vec<String>,
+    /// Of its source, for checkpoints.
+    pub digest: u64,
 }
 
 impl Triangles {
-    fn new(Repaired { mesh, welded_to, notes: mut repairs }: Repaired) -> Self {
+    fn new(Repaired { mesh, welded_to, notes: mut repairs }: Repaired, digest: u64) -> Self {
         let crate::mesh::Mesh { positions, triangles: faces, corner_uvs } = mesh;
         let welded: Vec<_> = faces.iter().map(|face| face.map(|vertex| welded_to[vertex as usize])).collect();
         let mut elements = element::build(&positions, &welded, &corner_uvs);
@@ -73,6 +75,7 @@ impl Triangles {
             first_uvs(positions.len(), &faces, &corner_uvs, area)
         };
         Self {
+            digest,
             fans: Fans::new(&positions, &welded),
             positions,
             faces,

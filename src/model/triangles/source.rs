@@ -41,13 +41,13 @@ impl std::fmt::Debug for MeshCache {
 }
 
 pub fn load(scene: &Scene, description: &Mesh) -> Result<Arc<Triangles>, String> {
-    load_as(scene, description, &description.cache.cloth, |repaired, _| Ok(Triangles::new(repaired)))
+    load_as(scene, description, &description.cache.cloth, |repaired, _, digest| Ok(Triangles::new(repaired, digest)))
 }
 
 pub fn load_solid(scene: &Scene, description: &Mesh) -> Result<Arc<Solid>, String> {
-    load_as(scene, description, &description.cache.collider, |repaired, rig| match rig {
-        Some(rig) => Solid::skinned(repaired, rig, DAffine3::from_mat3(conversion(description))),
-        None => Ok(Solid::new(repaired)),
+    load_as(scene, description, &description.cache.collider, |repaired, rig, digest| match rig {
+        Some(rig) => Solid::skinned(repaired, rig, DAffine3::from_mat3(conversion(description)), digest),
+        None => Ok(Solid::new(repaired, digest)),
     })
 }
 
@@ -61,7 +61,7 @@ fn load_as<T>(
     scene: &Scene,
     description: &Mesh,
     slot: &Slot<T>,
-    build: impl FnOnce(mesh::Repaired, Option<Rig>) -> Result<T, String>,
+    build: impl FnOnce(mesh::Repaired, Option<Rig>, u64) -> Result<T, String>,
 ) -> Result<Arc<T>, String> {
     let scale = description.unit.metres() * description.scale;
     let request = (scale, description.up, description.has_joints(), description.animation.clone());
@@ -69,15 +69,16 @@ fn load_as<T>(
     if let Some((_, built)) = cache.as_ref().filter(|(last, _)| *last == request) {
         return Ok(built.clone());
     }
-    let repaired = read(scene, description).and_then(|(mesh, rig)| Ok((mesh::repair(mesh)?, rig)));
-    let (mut repaired, rig) = repaired.map_err(|problem| match &description.source {
+    let repaired =
+        read(scene, description).and_then(|(mesh, rig)| Ok((mesh::repair(mesh)?, rig, digest(scene, description)?)));
+    let (mut repaired, rig, digest) = repaired.map_err(|problem| match &description.source {
         MeshSource::File { path, .. } => format!("{}: {problem}", scene.resolve(path).display()),
         _ => problem,
     })?;
     let conversion = conversion(description);
     repaired.mesh.positions.iter_mut().for_each(|position| *position = conversion * *position);
     check_size(&repaired.mesh)?;
-    Ok(cache.insert((request, Arc::new(build(repaired, rig)?))).1.clone())
+    Ok(cache.insert((request, Arc::new(build(repaired, rig, digest)?))).1.clone())
 }
 
 /// With its rig, if joints are wanted.
@@ -110,6 +111,25 @@ fn read(scene: &Scene, description: &Mesh) -> Result<(mesh::Mesh, Option<Rig>), 
             };
             Ok((mesh, has_joints.then(|| Rig::unanimated(influences, positions.len())).transpose()?))
         }
+    }
+}
+
+/// A hash of what the mesh was made from. A disc or the figure needs none, since its scene says all.
+fn digest(scene: &Scene, description: &Mesh) -> Result<u64, String> {
+    match &description.source {
+        MeshSource::File { path, .. } => mesh::digest(&scene.resolve(path)),
+        MeshSource::Given { positions, triangles, uvs, influences } => {
+            let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+            hasher.update(bytemuck::cast_slice(positions));
+            hasher.update(bytemuck::cast_slice(triangles));
+            hasher.update(bytemuck::cast_slice(uvs));
+            for influence in influences.iter() {
+                hasher.update(bytemuck::bytes_of(&influence.joints));
+                hasher.update(bytemuck::bytes_of(&influence.weights));
+            }
+            Ok(hasher.digest())
+        }
+        MeshSource::Disc(_) | MeshSource::Figure => Ok(0),
     }
 }
 

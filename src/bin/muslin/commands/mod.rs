@@ -18,7 +18,7 @@ fn warm_up(simulation: &mut Simulation) -> muslin::Result<()> {
         simulation.step_part(1)?;
         simulation.reset();
     }
-    simulation.finish()
+    simulation.wait()
 }
 
 fn cloths_json(model: &Model) -> Value {

@@ -18,7 +18,7 @@ pub struct Arguments {
 pub fn scenes(arguments: &Arguments) -> Outcome {
     let entry = |scene: &BuiltIn| json!({ "name": scene.name(), "summary": scene.summary(), "toml": scene.toml() });
     let line = |scene: &BuiltIn| console::print(format_args!("{:<12}{}", scene.name(), scene.summary()));
-    match (arguments.name.as_deref().map(BuiltIn::named).transpose()?, arguments.json) {
+    match (arguments.name.as_deref().map(BuiltIn::find).transpose()?, arguments.json) {
         (Some(scene), true) => console::print_json(&entry(&scene)),
         (Some(scene), false) => console::print(scene.toml().trim_end()),
         (None, true) => console::print_json(&json!({ "scenes": BuiltIn::ALL.iter().map(entry).collect::<Vec<_>>() })),

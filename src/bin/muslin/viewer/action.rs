@@ -88,6 +88,12 @@ impl Session {
             Action::SaveScene => {
                 let mut scene = resample(&self.scene, self.resolution)?;
                 scene.camera = Some(self.camera);
+                for (collider, now) in scene.colliders.iter_mut().zip(self.simulation.colliders()) {
+                    if collider.keys.is_empty() && collider.mass.is_none() && collider.velocity == DVec3::ZERO {
+                        // Nothing but a drag has moved it.
+                        collider.position = now.position;
+                    }
+                }
                 self.notice = Some(self.saving.save_scene(&scene)?);
             }
             Action::SavePicture(size) => {

@@ -53,6 +53,12 @@ impl App {
         })
     }
 
+    /// Completes a recording that is still running.
+    pub fn close(mut self) -> Outcome {
+        self.session.saving.stop_recording()?.into_iter().for_each(console::note);
+        Ok(())
+    }
+
     /// Does what is due, and returns when more will be.
     pub fn keep_time(&mut self) -> Option<Instant> {
         if self.session.reload_if_saved() || self.alarm.is_some_and(|alarm| alarm <= Instant::now()) {

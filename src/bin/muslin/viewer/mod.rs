@@ -40,6 +40,8 @@ pub fn view(path: &Path, overrides: Overrides, machine: &Machine) -> Outcome {
             "cannot open a window: {cause}\nWithout a display, use `muslin run {name} --out cloth.gif`."
         ))
     })?;
+    let proxy = event_loop.create_proxy();
+    crate::interrupt::listen(move || proxy.send_event(()).unwrap_or_default());
     let mut viewer = Viewer { entry, scene, machine, app: None, outcome: Ok(()) };
     let ended = event_loop.run_app(&mut viewer);
     viewer.outcome?;
@@ -107,13 +109,19 @@ impl ApplicationHandler for Viewer<'_> {
         self.stop_on_failure(event_loop, outcome);
     }
 
+    /// Ctrl-C.
+    fn user_event(&mut self, event_loop: &ActiveEventLoop, (): ()) {
+        event_loop.exit();
+    }
+
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         let alarm = self.app.as_mut().and_then(App::keep_time);
         event_loop.set_control_flow(alarm.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
     }
 
     /// The surface must go before the connection to the display does.
-    fn exiting(&mut self, _: &ActiveEventLoop) {
-        self.app = None;
+    fn exiting(&mut self, event_loop: &ActiveEventLoop) {
+        let closed = self.app.take().map_or(Ok(()), App::close);
+        self.stop_on_failure(event_loop, closed);
     }
 }

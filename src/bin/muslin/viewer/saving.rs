@@ -48,8 +48,7 @@ impl Saving {
         let notice = format!("recording to {}", path.display());
         self.recording =
             Some(Recording { recorder: Recorder::create(simulation.model(), &[&path], options)?, path, last: None });
-        // Unless it is in the middle of a frame.
-        if (simulation.time() * simulation.model().scene().solver.fps - simulation.frame() as f64).abs() < 1e-6 {
+        if simulation.is_between_frames() {
             self.record(simulation)?;
         }
         Ok(notice)

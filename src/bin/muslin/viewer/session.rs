@@ -85,7 +85,7 @@ impl Session {
         let step_part = |simulation: &mut Simulation, substeps: u32| {
             self.drag.iter().try_for_each(|drag| drag.pull(simulation))?;
             let has_ended = simulation.step_part(substeps)?;
-            simulation.finish()?;
+            simulation.wait()?;
             if let Some(Err(error)) = has_ended.then(|| self.saving.record(simulation)) {
                 (self.notice, self.problem) = (None, Some(format!("the recording stopped: {error}")));
             }

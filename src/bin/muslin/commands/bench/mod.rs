@@ -90,7 +90,7 @@ pub fn bench(arguments: &Arguments) -> Outcome {
     if !(0.0..=3600.0).contains(&arguments.min_time) {
         return Err(Failure::bad_input(format!("--min-time: {} is out of range; use 0 to 3600 s", arguments.min_time)));
     }
-    interrupt::listen();
+    interrupt::listen(|| {});
     let plot = crate::plot::create(arguments.plot.as_deref())?;
     let mut rows = Vec::new();
     for variants in plan(arguments)? {
@@ -165,7 +165,7 @@ fn measure(simulation: &mut Simulation, size: u32, min_time: f64) -> Outcome<Vec
             pose.take(simulation)?;
             stopwatch.time(|| {
                 (0..frames).try_for_each(|_| interrupt::step(simulation))?;
-                Ok(simulation.finish()?)
+                Ok(simulation.wait()?)
             })
         })?;
         let (cost, steps_a_frame) = (simulation.cost(), model.particles() as f64 * f64::from(model.substeps()));

@@ -58,6 +58,6 @@ impl Pose {
             };
             simulation.set_positions(&simulation.model().uvs().map(lowered).collect::<Vec<_>>())?;
         }
-        Ok(simulation.finish()?)
+        Ok(simulation.wait()?)
     }
 }

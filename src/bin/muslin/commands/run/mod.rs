@@ -1,20 +1,22 @@
 //! `muslin run`
 
+mod destinations;
 mod report;
 mod resuming;
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use muslin::io::{RecordOptions, Recorder, StagedFile};
+use muslin::io::{RecordOptions, Recorder};
 use muslin::render::View;
-use muslin::{Checkpoint, Model, Simulation, State};
+use muslin::{Model, Restored, Simulation, State};
 
 use crate::arguments::{Length, Machine, Overrides, name_parser};
 use crate::failure::{Failure, Outcome};
 use crate::{console, interrupt};
+use destinations::Previous;
 use report::Report;
 
 /// More files are only counted.
@@ -36,7 +38,7 @@ pub struct Arguments {
     /// What pictures show of the cloth
     #[arg(long, default_value = "fabric", value_parser = name_parser(View::ALL, View::name), ignore_case = true)]
     view: View,
-    /// Save the whole state at the end, at intervals and on Ctrl-C. With animated outputs, their frames are kept in FILE.frames
+    /// Save the whole state at the start, at intervals, on Ctrl-C and at the end. With animated outputs, their frames are kept in FILE.frames
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     /// The wall time between two checkpoints
@@ -90,21 +92,25 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let model = Model::new(&arguments.overrides.open(&arguments.scene)?)?;
     let frames = arguments.length.frames(model.scene())?;
     let start = arguments.resume.as_deref().map(|path| resuming::open(path, frames)).transpose()?;
-    if let Some(path) = &arguments.checkpoint {
-        resuming::check_destination(path, &arguments.scene, &arguments.outputs)?;
-        StagedFile::create(path)?;
-    }
+    destinations::check(arguments, model.scene())?;
     let Machine { backend, tuning } = &arguments.machine;
     let gpu = tuning.open_named_gpu()?;
-    interrupt::listen();
+    interrupt::listen(|| {});
     let recorder = create_recorder(arguments, &model, frames, gpu.clone())?;
     let mut simulation = Simulation::with_options(model.scene(), tuning.options(*backend, gpu))?;
-    console::announce(&simulation);
     super::warm_up(&mut simulation)?;
+    let restored = start.map(|checkpoint| simulation.restore(&checkpoint)).transpose()?;
+    console::announce(&simulation);
+    let previous = Previous::set_aside(arguments)?;
+    for Previous(path) in previous.iter() {
+        let note = "there was a checkpoint of that name; until this run is complete, it is kept as";
+        console::note(format_args!("note: {note} {}", path.display()));
+    }
 
-    let crossings = arguments.crossings.then(Vec::new);
-    let mut run = Run { arguments, simulation, recorder, crossings, stepping: (Duration::ZERO, 0), saved_frame: None };
-    let state = match run.simulate(start.as_ref(), frames) {
+    let (crossings, stepping) = (arguments.crossings.then(Vec::new), (Duration::ZERO, 0));
+    let saved = arguments.resume.as_deref().map(|path| (path, simulation.frame()));
+    let mut run = Run { arguments, simulation, recorder, crossings, stepping, saved, is_catching_up: true };
+    let state = match run.simulate(restored, frames) {
         Ok(state) => state,
         Err(failure) => return Err(run.salvage(failure)),
     };
@@ -112,6 +118,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let report = Report::new(&simulation, &state, stepping, crossings)?;
     let text = if arguments.json { format!("{:#}", report.json()) } else { report.summary() };
     recorder.finish(state)?;
+    previous.iter().for_each(Previous::discard);
     console::warn_of_shortfalls(&simulation);
     console::print(text)?;
     for path in arguments.outputs.iter().chain(&arguments.checkpoint).filter(|_| !arguments.json) {
@@ -140,18 +147,23 @@ struct Run<'a> {
     crossings: Option<Vec<u64>>,
     /// The time spent on stepping, and the frames stepped.
     stepping: (Duration, u64),
-    saved_frame: Option<u64>,
+    /// The last checkpoint, and its frame.
+    saved: Option<(&'a Path, u64)>,
+    /// Whether the outputs are still behind the simulation.
+    is_catching_up: bool,
 }
 
 impl Run<'_> {
     /// Returns the last state, which is counted and saved but not recorded.
-    fn simulate(&mut self, start: Option<&Checkpoint>, frames: u64) -> Outcome<State> {
+    fn simulate(&mut self, restored: Option<Restored>, frames: u64) -> Outcome<State> {
         let style =
             ProgressStyle::with_template("{wide_bar} frame {pos} of {len}, {eta} left").expect("a valid template");
         let progress = ProgressBar::new(frames).with_style(style).with_finish(ProgressFinish::AndClear);
-        if let Some((checkpoint, path)) = start.zip(self.arguments.resume.as_deref()) {
-            self.resume(checkpoint, path, &progress)?;
+        if let Some((path, restored)) = self.arguments.resume.as_deref().zip(restored) {
+            self.catch_up(path, restored, &progress)?;
         }
+        self.is_catching_up = false;
+        self.save()?;
         let mut last_save = Instant::now();
         while self.simulation.frame() < frames {
             progress.set_position(self.simulation.frame());
@@ -190,7 +202,7 @@ impl Run<'_> {
     /// A frame that `is_saved` afterwards is stepped to its end, whatever the user presses.
     fn take_frame(&mut self, frames: u64, is_saved: bool) -> Outcome {
         let frame = self.simulation.frame();
-        if is_saved && self.saved_frame == Some(frame) {
+        if is_saved && self.saved.is_some_and(|(_, saved)| saved == frame) {
             interrupt::check(&self.simulation)?;
         }
         if self.needs(frame) {
@@ -200,32 +212,33 @@ impl Run<'_> {
         let start = Instant::now();
         if is_saved { self.simulation.step().map_err(Failure::from) } else { interrupt::step(&mut self.simulation) }?;
         if self.needs(frame + 1) || frame + 1 == frames {
-            self.simulation.finish()?;
+            self.simulation.wait()?;
         }
         self.stepping = (self.stepping.0 + start.elapsed(), self.stepping.1 + 1);
         Ok(())
     }
 
     fn save(&mut self) -> Outcome {
-        // The frames must be on the disk before a checkpoint that comes after them, and a failed write must show by the end.
-        let flushed = self.recorder.flush();
+        // First, since a checkpoint that is ahead of its frames costs them all. A failed write must also show by the end.
+        self.recorder.flush()?;
         if let Some(path) = &self.arguments.checkpoint {
             self.simulation.checkpoint()?.save(path)?;
-            self.saved_frame = Some(self.simulation.frame());
+            self.saved = Some((path, self.simulation.frame()));
         }
-        Ok(flushed?)
+        Ok(())
     }
 
     /// Completes the files with what there is, and says where they are.
     fn salvage(mut self, mut failure: Failure) -> Failure {
-        if let Some(state) = self.simulation.state().ok().filter(|_| interrupt::is_pending()) {
-            let is_whole = state.time == state.frame as f64 / self.simulation.scene().solver.fps;
+        if interrupt::is_pending() && self.simulation.is_between_frames() && !self.is_catching_up {
             // A failure to write is told by the absence of its file below.
-            drop(is_whole.then(|| self.recorder.record(state)));
+            drop(self.simulation.state().and_then(|state| self.recorder.record(state)));
         }
-        let journal = self.arguments.checkpoint.as_deref().map(resuming::frames_beside);
-        let mut kept = self.recorder.stop();
-        kept.retain(|path| Some(path) != journal.as_ref());
+        let is_cache = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "frames");
+        let (caches, kept): (Vec<_>, Vec<_>) = self.recorder.stop().into_iter().partition(is_cache);
+        // One that never took the place of the earlier.
+        let is_spare = |path: &&PathBuf| self.is_catching_up && path.to_string_lossy().ends_with(".partial.frames");
+        caches.iter().filter(is_spare).for_each(|path| drop(std::fs::remove_file(path)));
         let names: Vec<_> = kept.iter().take(NAMED_FILES).map(|path| path.display().to_string()).collect();
         if !names.is_empty() {
             let more = if kept.len() > names.len() {
@@ -235,7 +248,7 @@ impl Run<'_> {
             };
             failure = failure.and(&format!("the frames so far are in {}{more}", names.join(", ")));
         }
-        match self.arguments.checkpoint.as_ref().zip(self.saved_frame) {
+        match self.saved {
             Some((path, frame)) => {
                 failure.and(&format!("to go on from frame {frame}, run it again with --resume {}", path.display()))
             }

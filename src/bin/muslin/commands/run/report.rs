@@ -106,7 +106,7 @@ impl<'a> Report<'a> {
             "max_penetration": measured.max_penetration,
             "crossings": self.crossings,
             "memory_bytes": simulation.cost().memory_bytes,
-            "state_hash": format!("{:016x}", state.hash()),
+            "state_hash": format!("{:016x}", state.fingerprint()),
             "effort": {
                 "steps": effort.steps,
                 "rejected_steps": effort.rejected_steps,

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
-use muslin::Checkpoint;
 use muslin::io::read_frames;
+use muslin::{Checkpoint, Restored};
 
 use super::Run;
 use crate::failure::{Failure, Outcome};
@@ -23,56 +23,41 @@ pub fn open(path: &Path, frames: u64) -> Outcome<Checkpoint> {
     )))
 }
 
-/// Refuses a checkpoint that would replace the scene or an output.
-pub fn check_destination(path: &Path, scene: &Path, outputs: &[PathBuf]) -> Outcome {
-    let is_same = |other: &Path| {
-        other == path || other.canonicalize().is_ok_and(|other| path.canonicalize().is_ok_and(|own| own == other))
-    };
-    if (scene.is_file() && is_same(scene)) || outputs.iter().any(|output| is_same(output)) {
-        return Err(Failure::bad_input(format!(
-            "--checkpoint {}: it is the scene or an output; give it a name of its own",
-            path.display()
-        )));
-    }
-    Ok(())
-}
-
 pub fn frames_beside(checkpoint: &Path) -> PathBuf {
     checkpoint.with_added_extension("frames")
 }
 
 impl Run<'_> {
     /// The frames before the checkpoint come from the file beside it, or else are simulated again.
-    pub(super) fn resume(&mut self, checkpoint: &Checkpoint, path: &Path, progress: &ProgressBar) -> Outcome {
-        if !self.simulation.restore(checkpoint)? {
+    pub(super) fn catch_up(&mut self, path: &Path, restored: Restored, progress: &ProgressBar) -> Outcome {
+        let (model, beside, end) = (self.simulation.model().clone(), frames_beside(path), self.simulation.frame());
+        let stored = || read_frames(&beside, &model).into_iter().flatten().take_while(|state| state.frame < end);
+        let needed = (0..end).filter(|&frame| self.needs(frame));
+        let needs_any = needed.clone().next().is_some();
+        if needs_any && !stored().map(|state| state.frame).filter(|&frame| self.needs(frame)).eq(needed) {
+            console::note(format_args!(
+                "note: {} lacks frames that the outputs need, so the first {end} are simulated again",
+                beside.display()
+            ));
+            // It goes on from those. The checkpoint may be of another backend, and the cloth would jump to it.
+            self.simulation.reset();
+            while self.simulation.frame() < end {
+                progress.set_position(self.simulation.frame());
+                self.take_frame(end, false)?;
+            }
+            return Ok(());
+        }
+        if !restored.is_exact {
             console::note(format_args!(
                 "note: {} is from another backend or version of muslin, so the bits will differ from an unbroken run's",
                 path.display()
             ));
         }
-        let (model, beside, end) = (self.simulation.model().clone(), frames_beside(path), checkpoint.frame());
-        let stored = || read_frames(&beside, &model).into_iter().flatten().take_while(|state| state.frame < end);
-        let needed = (0..end).filter(|&frame| self.needs(frame));
-        if needed.clone().next().is_none() {
-            return Ok(());
+        for state in stored().take_while(|_| needs_any) {
+            interrupt::check(&self.simulation)?;
+            progress.set_position(state.frame);
+            self.note(state)?;
         }
-        if stored().map(|state| state.frame).filter(|&frame| self.needs(frame)).eq(needed) {
-            for state in stored() {
-                interrupt::check(&self.simulation)?;
-                progress.set_position(state.frame);
-                self.note(state)?;
-            }
-            return Ok(());
-        }
-        console::note(format_args!(
-            "note: {} lacks frames that the outputs need, so the first {end} are simulated again",
-            beside.display()
-        ));
-        self.simulation.reset();
-        while self.simulation.frame() < end {
-            progress.set_position(self.simulation.frame());
-            self.take_frame(end, false)?;
-        }
-        Ok(self.simulation.restore(checkpoint).map(drop)?)
+        Ok(())
     }
 }

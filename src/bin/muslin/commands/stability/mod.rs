@@ -53,7 +53,7 @@ pub fn stability(arguments: &Arguments) -> Outcome {
     if !(0.01..=3.0).contains(&step) {
         return Err(Failure::bad_input(format!("--step: {step} is out of range; use 0.01 to 3")));
     }
-    interrupt::listen();
+    interrupt::listen(|| {});
     let file = plot::create(arguments.plot.as_deref())?;
     let rows = Integrator::ALL.iter().map(|&integrator| measure(integrator, step)).collect::<Outcome<Vec<_>>>()?;
     if let Some(file) = file {

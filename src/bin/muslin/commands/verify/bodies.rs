@@ -99,7 +99,7 @@ pub fn rolling(rig: &mut Rig) -> Measured<()> {
 pub fn flip(rig: &mut Rig) -> Measured<()> {
     const SECONDS: f64 = 6.0;
     let spin = DVec3::new(0.0, 6.0, 0.5);
-    let body = Collider::new(Shape::Box { size: DVec3::new(0.4, 0.22, 0.05) }).with_mass(1.0).spinning(spin);
+    let body = Collider::cuboid(DVec3::new(0.4, 0.22, 0.05)).with_mass(1.0).spinning(spin);
     let mut simulation = rig.start(&weightless(rig, Vec::new(), vec![body]))?;
     let model = simulation.model().clone();
     let energy = |state: &muslin::State| state.measure().map(|measured| measured.kinetic_energy);

@@ -109,7 +109,7 @@ impl Arguments {
 
 pub fn verify(arguments: &Arguments) -> Outcome {
     let (solver, Machine { backend, tuning }) = (arguments.solver()?, &arguments.machine);
-    interrupt::listen();
+    interrupt::listen(|| {});
     let file = plot::create(arguments.plot.as_deref())?;
     let probe = Simulation::with_options(&Scene::open("drape")?, tuning.options(*backend, tuning.open_named_gpu()?))?;
     console::announce(&probe);
