@@ -86,6 +86,7 @@ mod tests {
     use crate::scene::BuiltIn;
 
     /// Stored checkpoints name them, so other physics needs a scene of another name.
+    /// A new key leaves this hash alone if it is not written at its default.
     #[test]
     fn released_built_in_scenes_keep_their_physics() {
         let as_json = |scene: &BuiltIn| {
