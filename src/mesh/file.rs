@@ -12,11 +12,23 @@ pub fn read(path: &Path, object: Option<&str>) -> Result<Mesh, String> {
     parse(&read_bytes(path, MAX_FILE_BYTES)?, path, object)
 }
 
-/// The same of a glTF file, with its joints and one `animation` of them, or none.
-pub fn read_rigged(path: &Path, object: Option<&str>, animation: Option<&str>) -> Result<(Mesh, Rig), String> {
-    parse_rigged(&read_bytes(path, MAX_FILE_BYTES)?, path, object, animation)
+/// The same, with a rig if `has_joints`, and with a digest of the very bytes that both came from.
+pub fn read_whole(
+    path: &Path,
+    object: Option<&str>,
+    has_joints: bool,
+    animation: Option<&str>,
+) -> Result<(Mesh, Option<Rig>, u64), String> {
+    let bytes = read_bytes(path, MAX_FILE_BYTES)?;
+    let (mesh, rig) = if has_joints {
+        parse_rigged(&bytes, path, object, animation).map(|(mesh, rig)| (mesh, Some(rig)))?
+    } else {
+        (parse(&bytes, path, object)?, None)
+    };
+    Ok((mesh, rig, digest(&bytes, path)?))
 }
 
+/// A glTF file with its joints and one `animation` of them, or none.
 pub(super) fn parse_rigged(
     bytes: &[u8],
     path: &Path,
@@ -31,11 +43,11 @@ pub(super) fn parse_rigged(
 }
 
 /// A hash of its bytes, and of those of the buffers beside a glTF file. No change of a reader changes it.
-pub fn digest(path: &Path) -> Result<u64, String> {
-    let (bytes, mut hasher) = (read_bytes(path, MAX_FILE_BYTES)?, xxhash_rust::xxh3::Xxh3::new());
-    hasher.update(&bytes);
+fn digest(bytes: &[u8], path: &Path) -> Result<u64, String> {
+    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+    hasher.update(bytes);
     if is_gltf(path) {
-        gltf::visit_buffer_files(&bytes, folder(path), |buffer| hasher.update(buffer))?;
+        gltf::visit_buffer_files(bytes, folder(path), |buffer| hasher.update(buffer))?;
     }
     Ok(hasher.digest())
 }

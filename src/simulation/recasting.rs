@@ -129,7 +129,7 @@ impl Simulation {
             sources.iter_mut().for_each(|source| *source = source.and_then(|source| earlier.sources[source]));
         }
         self.successor = Some(Successor { model, sources });
-        if self.timeline.substep == 0 {
+        if self.is_between_frames() {
             self.adopt_successor();
         }
         Ok(())

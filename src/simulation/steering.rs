@@ -156,7 +156,7 @@ impl Simulation {
 
     fn check_can_jump(&self, index: usize) -> Result<()> {
         self.check_has_no_keys(index)?;
-        if self.timeline.substep == 0 {
+        if self.is_between_frames() {
             return Ok(());
         }
         Err(self.refusal(index, "is in the middle of a frame; step to its end first"))

@@ -106,7 +106,7 @@ impl Simulation {
     /// Hands the edits and up to `count` substeps to the engine. Returns whether the frame ended.
     fn advance(&mut self, recording: Option<Recording>, count: u32) -> Result<bool> {
         self.check_fault()?;
-        if count > 0 && self.timeline.substep == 0 {
+        if count > 0 && self.is_between_frames() {
             let times = [0, 1].map(|frames| self.timeline.frame_start(&self.model, frames));
             self.actors.begin_frame(&self.model, times, &mut self.orders);
             self.loads.begin_frame(&self.model, &mut self.edits);

@@ -69,8 +69,7 @@ fn load_as<T>(
     if let Some((_, built)) = cache.as_ref().filter(|(last, _)| *last == request) {
         return Ok(built.clone());
     }
-    let repaired =
-        read(scene, description).and_then(|(mesh, rig)| Ok((mesh::repair(mesh)?, rig, digest(scene, description)?)));
+    let repaired = read(scene, description).and_then(|(mesh, rig, digest)| Ok((mesh::repair(mesh)?, rig, digest)));
     let (mut repaired, rig, digest) = repaired.map_err(|problem| match &description.source {
         MeshSource::File { path, .. } => format!("{}: {problem}", scene.resolve(path).display()),
         _ => problem,
@@ -81,19 +80,17 @@ fn load_as<T>(
     Ok(cache.insert((request, Arc::new(build(repaired, rig, digest)?))).1.clone())
 }
 
-/// With its rig, if joints are wanted.
-fn read(scene: &Scene, description: &Mesh) -> Result<(mesh::Mesh, Option<Rig>), String> {
+/// With its rig, if joints are wanted, and a hash of what it was made from. A disc or the figure needs none, since its scene says all.
+fn read(scene: &Scene, description: &Mesh) -> Result<(mesh::Mesh, Option<Rig>, u64), String> {
     let (has_joints, animation) = (description.has_joints(), description.animation.as_deref());
-    let rigged = |(mesh, rig)| (mesh, has_joints.then_some(rig));
     match &description.source {
-        MeshSource::File { path, object } if has_joints => {
-            mesh::read_rigged(&scene.resolve(path), object.as_deref(), animation).map(rigged)
+        MeshSource::File { path, object } => {
+            mesh::read_whole(&scene.resolve(path), object.as_deref(), has_joints, animation)
         }
-        MeshSource::File { path, object } => Ok((mesh::read(&scene.resolve(path), object.as_deref())?, None)),
-        MeshSource::Figure => mesh::figure(animation).map(rigged),
+        MeshSource::Figure => mesh::figure(animation).map(|(mesh, rig)| (mesh, has_joints.then_some(rig), 0)),
         _ if animation.is_some() => Err("only a glTF file or the figure has animations; remove `animation`".to_owned()),
         MeshSource::Disc(_) if has_joints => Err("a disc has no joints; remove `skinned`".to_owned()),
-        MeshSource::Disc(disc) => Ok((disc::mesh(*disc), None)),
+        MeshSource::Disc(disc) => Ok((disc::mesh(*disc), None, 0)),
         MeshSource::Given { positions, triangles, uvs, influences } => {
             if !uvs.is_empty() && uvs.len() != positions.len() {
                 return Err(format!(
@@ -109,16 +106,7 @@ fn read(scene: &Scene, description: &Mesh) -> Result<(mesh::Mesh, Option<Rig>), 
                 triangles: triangles.to_vec(),
                 corner_uvs: triangles.iter().filter(|_| !uvs.is_empty()).map(corners).collect(),
             };
-            Ok((mesh, has_joints.then(|| Rig::unanimated(influences, positions.len())).transpose()?))
-        }
-    }
-}
-
-/// A hash of what the mesh was made from. A disc or the figure needs none, since its scene says all.
-fn digest(scene: &Scene, description: &Mesh) -> Result<u64, String> {
-    match &description.source {
-        MeshSource::File { path, .. } => mesh::digest(&scene.resolve(path)),
-        MeshSource::Given { positions, triangles, uvs, influences } => {
+            let rig = has_joints.then(|| Rig::unanimated(influences, positions.len())).transpose()?;
             let mut hasher = xxhash_rust::xxh3::Xxh3::new();
             hasher.update(bytemuck::cast_slice(positions));
             hasher.update(bytemuck::cast_slice(triangles));
@@ -127,9 +115,8 @@ fn digest(scene: &Scene, description: &Mesh) -> Result<u64, String> {
                 hasher.update(bytemuck::bytes_of(&influence.joints));
                 hasher.update(bytemuck::bytes_of(&influence.weights));
             }
-            Ok(hasher.digest())
+            Ok((mesh, rig, hasher.digest()))
         }
-        MeshSource::Disc(_) | MeshSource::Figure => Ok(0),
     }
 }
 

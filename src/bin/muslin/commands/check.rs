@@ -26,10 +26,10 @@ pub fn check(arguments: &Arguments) -> Outcome {
     let model = Model::new(&arguments.overrides.open(&arguments.scene)?)?;
     let (scene, frames) = (model.scene(), arguments.length.frames(model.scene())?);
     if arguments.json {
-        let colliders = scene.colliders.iter().enumerate();
-        let colliders = colliders.map(|(index, collider)| {
-            let (name, ridges) = (model.colliders()[index].name(), model.colliders()[index].ridges());
-            json!({ "name": name, "shape": collider.shape.name(), "ridges": ridges, "mass": collider.mass, "inertia": model.colliders()[index].inertia(), "keys": collider.keys.len(), "joints": model.colliders()[index].joints() })
+        let colliders = scene.colliders.iter().zip(model.colliders());
+        let colliders = colliders.map(|(collider, own)| {
+            let (name, ridges) = (own.name(), own.ridges());
+            json!({ "name": name, "shape": collider.shape.name(), "ridges": ridges, "mass": collider.mass, "inertia": own.inertia(), "keys": collider.keys.len(), "joints": own.joints() })
         });
         return console::print_json(&json!({
             "particles": model.particles(),
@@ -98,11 +98,11 @@ fn print_bodies(model: &Model) -> Outcome {
             print(format_args!("  collides with itself at {millimetres:.2} mm, friction {}", material.friction))?;
         }
     }
-    for (index, collider) in model.scene().colliders.iter().enumerate() {
-        let (name, shape) = (model.colliders()[index].name(), collider.shape.name());
+    for (collider, own) in model.scene().colliders.iter().zip(model.colliders()) {
+        let (name, shape) = (own.name(), collider.shape.name());
         print(format_args!("collider {name}: {shape} at {}, friction {}", collider.position, collider.friction))?;
-        model.colliders()[index].repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
-        if let Some((mass, inertia)) = collider.mass.zip(model.colliders()[index].inertia()) {
+        own.repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
+        if let Some((mass, inertia)) = collider.mass.zip(own.inertia()) {
             let [x, y, z] = inertia.to_array();
             print(format_args!(
                 "  rigid body of {mass} kg, with moments of inertia [{x:.3e}, {y:.3e}, {z:.3e}] kg·m²"
@@ -112,10 +112,10 @@ fn print_bodies(model: &Model) -> Outcome {
             let (count, again) = (collider.keys.len(), if collider.looping { ", in a loop" } else { "" });
             print(format_args!("  keys: {count} from {} to {} s{again}", first.time, last.time))?;
         }
-        if let joints @ [_, ..] = &model.colliders()[index].joints()[..] {
+        if let joints @ [_, ..] = &own.joints()[..] {
             print(format_args!("  joints: {}", joints.join(", ")))?;
         }
-        if let ridges @ 1.. = model.colliders()[index].ridges() {
+        if let ridges @ 1.. = own.ridges() {
             print(format_args!("  edges and corners that also meet cloth between its particles: {ridges}"))?;
         }
     }
