@@ -42,3 +42,11 @@ pub const MAX_MESH_BYTES: u64 = 1 << 30;
 pub const MAX_MESH_TRIANGLES: u32 = 2_000_000;
 /// Vertices in one mesh: enough for the most triangles when they share none.
 pub const MAX_MESH_VERTICES: u32 = 6_000_000;
+
+/// Edges in one sewing pattern, over all its panels.
+pub const MAX_PATTERN_EDGES: u32 = 10_000;
+/// Vertices that one sewing pattern is meshed into.
+pub const MAX_PATTERN_VERTICES: u32 = MAX_COLLIDING_PARTICLES;
+
+/// The share by which a rest length may shrink.
+pub const MAX_SHRINKAGE: f64 = 0.9;

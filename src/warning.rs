@@ -29,6 +29,8 @@ pub enum WarningKind {
     Precision,
     /// A mesh is probably in another unit.
     MeshSize,
+    /// A cloth's mesh is a shell with two sides, where one sheet was probably meant.
+    Solidified,
     /// An animation jumps when it starts over.
     AnimationJumps,
     /// Rigid bodies differ too much in mass to be piled up.

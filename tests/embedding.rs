@@ -1,6 +1,7 @@
 //! As a guest on the host's device and encoder.
 
-use muslin::glam::{DQuat, Vec3};
+use muslin::glam::{DQuat, Quat, Vec3};
+use muslin::io::Recorder;
 use muslin::render::Photographer;
 use muslin::scene::{Camera, Cloth, Collider};
 use muslin::{Backend, Gpu, MeshBuffers, Scene, Simulation, Vertex, wgpu};
@@ -86,6 +87,41 @@ fn the_mesh_holds_the_state_in_the_published_layout() {
         assert_eq!(indices[..6], [0, 33, 1, 1, 33, 34]);
         assert_eq!(indices[mesh.index_ranges()[1].start as usize..][..3], [825, 828, 826]);
         assert_eq!(indices.len(), mesh.index_count() as usize);
+    }
+}
+
+#[test]
+fn a_render_mesh_is_rounder_and_thicker_and_is_drawn_as_it_is_exported() {
+    let (gpu, folder) = (host(128 << 20), tempfile::tempdir().unwrap());
+    let mut fine = Cloth::mesh(sleeve(0.1, 0.0, (3, 0.05), 12));
+    let mut bound = fine.clone().at([1.0, 0.0, 0.0]);
+    let render_mesh = fine.render_mesh.insert(Default::default());
+    (render_mesh.subdivisions, render_mesh.thickness) = (2, 0.004);
+    bound.render_mesh.insert(Default::default()).mesh = Some(sleeve(0.11, 0.0, (5, 0.025), 30));
+    let mut scene = scene_of([fine, bound]);
+    scene.world.gravity.y = 0.0;
+    for mut simulation in [Simulation::with_options(&scene, &gpu).unwrap(), start(&scene, Backend::Cpu)] {
+        let turn = Quat::from_rotation_x(1.0);
+        let turned = Vec::from_iter(simulation.state().unwrap().positions.iter().map(|&position| turn * position));
+        simulation.set_positions(&turned).unwrap();
+        let (mut mesh, mut encoder) = (MeshBuffers::new(&gpu, simulation.model()).unwrap(), encoder(&gpu));
+        simulation.encode_step(&mut encoder).unwrap();
+        mesh.update(&mut encoder, &mut simulation).unwrap();
+        let vertices: Vec<Vertex> = read(&gpu, encoder, mesh.vertices());
+        let drawn = Vec::from_iter(vertices[turned.len()..].iter().map(|vertex| Vec3::from(vertex.position)));
+
+        let (own, other) = drawn.split_at(drawn.len() - 5 * 30);
+        let radius = |position: Vec3| (turn.inverse() * position).with_y(0.0).length();
+        // The twelve flat sides are 3.4 mm inside the circle.
+        assert!(own.iter().all(|&position| ((radius(position) - 0.1).abs() - 0.002).abs() < 8e-4));
+        assert!(other.iter().all(|&position| (radius(position - Vec3::X) - 0.11).abs() < 1e-5));
+
+        let path = folder.path().join("drawn.pc2");
+        let mut recorder = Recorder::create(simulation.model(), &[&path], Default::default()).unwrap();
+        recorder.record(simulation.state().unwrap()).unwrap();
+        recorder.finish(simulation.state().unwrap()).unwrap();
+        let exported: Vec<Vec3> = bytemuck::pod_collect_to_vec(&std::fs::read(path).unwrap()[32..]);
+        assert!(exported.len() == drawn.len() && largest_distance(&exported, &drawn) < 1e-6);
     }
 }
 

@@ -245,3 +245,27 @@ fn rigid_bodies_are_written_with_or_without_cloth() {
     assert_mentions(&String::from_utf8_lossy(&folder.read("a.npz")), &["colliders.npy", "(3, 1, 7,)"]);
     folder.run("run tumble --out a.obj").failed(2, &["a.obj", "only cloth"]);
 }
+
+#[test]
+fn exports_keep_parts_and_split_uvs_and_can_carry_the_character() {
+    let folder = Folder::new();
+    let positions = "v 0 2 0\nv 0.1 2 0\nv 0 2 0.1\nv 0.1 2 0.1\nvt 0 0\nvt 1 0\nvt 0 1\nvt 5 5\nvt 6 5\nvt 5 6\n";
+    folder.write("patch.obj", &format!("{positions}usemtl Lace\nf 1/1 3/3 2/2\nusemtl Felt\nf 2/4 3/5 4/6\n"));
+    let runner = "{ name = 'runner', shape = 'mesh', mesh = { figure = true, animation = 'Run' } }";
+    folder.write("a.toml", &format!("cloth = [{{ mesh.file = 'patch.obj' }}]\ncollider = [{runner}]"));
+    folder.run_driverless("run a.toml --frames 4 --characters --out a.glb --out a.usda --out a.obj").succeeded();
+    assert_mentions(&folder.text("a.obj"), &["usemtl Lace", "usemtl Felt", "vt 6 5"]);
+    assert_mentions(&folder.text("a.usda"), &["GeomSubset \"Lace\"", "GeomSubset \"Felt\"", "Mesh \"runner\""]);
+
+    let gltf = Gltf::new(&folder.read("a.glb"));
+    let primitives = gltf.json["meshes"][0]["primitives"].as_array().unwrap();
+    for (primitive, (name, least)) in primitives.iter().zip([("Lace", 0.0), ("Felt", 5.0)]) {
+        assert_eq!(gltf.json["materials"][number(&primitive["material"])]["name"], name);
+        let uvs = gltf.read::<[f32; 2]>(&primitive["attributes"]["TEXCOORD_0"]);
+        let corners = gltf.read::<u32>(&primitive["indices"]);
+        assert!(corners.len() == 3 && corners.iter().all(|&own| (least..=least + 1.0).contains(&uvs[own as usize][0])));
+    }
+    let [first, last] = [0.0, 4.0 / 60.0].map(|time| gltf.play("POSITION", time));
+    assert!(primitives.len() == 2 && last[4..6].iter().all(|copy| last[1..3].contains(copy)));
+    assert!((0.05..0.5).contains(&largest_distance(&first[6..], &last[6..])));
+}

@@ -97,6 +97,32 @@ fn skins_and_their_animations() {
     });
 }
 
+#[test]
+fn sewing_patterns_and_the_keys_of_garments() {
+    let folder = tempfile::tempdir().unwrap();
+    let scene = r##"
+        collider = [{ name = "ball", shape = "sphere", radius = 0.02, position = [0.02, -0.03, 0.02] }]
+        [[cloth]]
+        shrinkage = 0.01
+        ignored_motion = 0.5
+        teleport_distance = 1
+        render_mesh = { subdivisions = 1, thickness = 0.001 }
+        part = [{ name = "yoke", shrinkage = 0.1 }]
+        pin = [{ vertices = [0, 1], attach = "ball", max_distance = 0.01, weight = 0.5, start = 0 }]
+        sewing_pattern.spacing = 0.02
+        sewing_pattern.json = """{"pattern": {"panels": {"yoke": {"translation": [0, 0, 0], "rotation": [90, 0, 0],
+            "vertices": [[0, 0], [6, 0], [6, 6], [3, 2], [0, 6]], "edges": [
+            {"endpoints": [0, 1], "curvature": {"type": "circle", "params": [5, 0, 1]}},
+            {"endpoints": [1, 2], "curvature": {"type": "cubic", "params": [[0.3, -0.1], [0.6, 0.1]]}},
+            {"endpoints": [2, 3]}, {"endpoints": [3, 4]}, {"endpoints": [4, 0]}]}},
+            "stitches": [[{"panel": "yoke", "edge": 2}, {"panel": "yoke", "edge": 3}]]}}"""
+    "##;
+    search("the pattern", |seed| {
+        std::fs::write(folder.path().join("scene.toml"), damaged(scene.as_bytes(), seed)).unwrap();
+        try_scene(&folder.path().join("scene.toml"))
+    });
+}
+
 /// The checksum is made to fit, as if a faulty program had written it.
 #[test]
 fn checkpoints() {

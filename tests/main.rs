@@ -21,6 +21,7 @@ mod integrators;
 mod islands;
 mod keys;
 mod layers;
+mod maps;
 mod mesh_colliders;
 mod meshes;
 #[cfg(feature = "cli")]
@@ -36,6 +37,7 @@ mod repeatability;
 mod ridges;
 mod saved_scenes;
 mod self_collision;
+mod sewing;
 mod skins;
 mod steering;
 mod support;
@@ -43,5 +45,6 @@ mod support;
 mod survival;
 mod symmetry;
 mod views;
+mod wearing;
 #[cfg(all(feature = "viewer", target_os = "linux"))]
 mod window;

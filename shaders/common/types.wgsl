@@ -94,6 +94,8 @@ struct Cloth {
     is_multirate: u32,
     // A bit for each collision group.
     groups: u32,
+    // In Pa.
+    pressure: f32,
     // At both ends of the frame, in m/s.
     first_gust: vec3f,
     last_gust: vec3f,

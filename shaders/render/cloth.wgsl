@@ -42,6 +42,9 @@ fn patterned(fragment: ClothFragment, pixel: vec2f) -> vec3f {
         let period = fragment.size.y / 3.5;
         return mix(fragment.color, UNDYED, bands(fragment.flat / period, pixel / period).y);
     }
+    if fragment.pattern != PATTERN_PLAIN {
+        return fragment.color;
+    }
     // The hem is double, and stitched along its inner side.
     let hem = min(HEM, min(fragment.size.x, fragment.size.y) / 25.0);
     let inwards = (fragment.size / 2.0 - abs(fragment.flat) - hem) / max(pixel, vec2f(1e-7));

@@ -24,6 +24,18 @@ struct Part {
 @group(0) @binding(6) var<storage, read_write> tangents: array<vec4f>;
 @group(0) @binding(7) var<storage> earlier_heads: array<vec4f>;
 @group(0) @binding(8) var<storage> earlier_placements: array<Placement>;
+@group(0) @binding(9) var<storage> render_points: array<RenderPoint>;
+
+// A vertex of a render mesh: see `Point` in src/model/render_surface.rs.
+struct RenderPoint {
+    corners: vec3u,
+    weights: vec3f,
+    offset: vec3f,
+    normal: vec3f,
+    along_u: vec3f,
+    along_v: vec3f,
+    uv: vec2f,
+}
 
 struct Point {
     position: vec3f,
@@ -50,13 +62,48 @@ fn main(invocation: Invocation) {
     } else {
         point = grid_point(sheet, i32(vertex - sheet.first_vertex));
     }
-    let normal = select(vec3f(0.0, 1.0, 0.0), normalize(point.normal), dot(point.normal, point.normal) > TINY);
     let origin = placements[index].origin + (earlier_placements[index].origin - placements[index].origin) * part.lag;
-    vertices[item] = array(vec4f(origin + point.position, normal.x), vec4f(normal.yz, point.uv));
-    let along = point.along_u - normal * dot(point.along_u, normal);
+    point.position += origin;
+    store(item, point);
+}
+
+// Runs after `main`, on all the vertices at once.
+@compute @workgroup_size(LINEAR_WORKGROUP)
+fn follow(invocation: Invocation) {
+    let item = item_of(invocation);
+    if item >= arrayLength(&render_points) {
+        return;
+    }
+    let own = render_points[item];
+    let first = vertices[own.corners.x][0].xyz;
+    let sides = mat3x3f(vec3f(0.0), vertices[own.corners.y][0].xyz - first, vertices[own.corners.z][0].xyz - first);
+    let flat = sides * own.weights;
+    var normal = vec3f(0.0);
+    var rise = vec3f(0.0);
+    for (var corner = 0u; corner < 3u; corner++) {
+        let of_corner = vec3f(vertices[own.corners[corner]][0].w, vertices[own.corners[corner]][1].xy);
+        normal += of_corner * own.weights[corner];
+        rise += of_corner * (dot(sides[corner] - flat, of_corner) * own.weights[corner]);
+    }
+    let axes = frame(sides[1], normal);
+    let position = first + (flat + rise * BULGE_SHARE + axes * own.offset);
+    let vertex = arrayLength(&vertices) - arrayLength(&render_points) + item;
+    store(vertex, Point(position, axes * own.normal, own.uv, axes * own.along_u, axes * own.along_v));
+}
+
+// Axes at right angles whose Z is along `across`, and whose X is as near to an `edge` as that allows.
+fn frame(edge: vec3f, across: vec3f) -> mat3x3f {
+    let normal = select(vec3f(0.0, 1.0, 0.0), normalize(across), dot(across, across) > TINY);
+    let along = edge - normal * dot(edge, normal);
     let any_across = cross(normal, select(vec3f(1.0, 0.0, 0.0), vec3f(0.0, 1.0, 0.0), abs(normal.x) > 0.5));
     let tangent = normalize(select(any_across, along, dot(along, along) > TINY));
-    tangents[item] = vec4f(tangent, select(1.0, -1.0, dot(cross(normal, tangent), point.along_v) < 0.0));
+    return mat3x3f(tangent, cross(normal, tangent), normal);
+}
+
+fn store(item: u32, point: Point) {
+    let axes = frame(point.along_u, point.normal);
+    vertices[item] = array(vec4f(point.position, axes[2].x), vec4f(axes[2].yz, point.uv));
+    tangents[item] = vec4f(axes[0], select(1.0, -1.0, dot(axes[1], point.along_v) < 0.0));
 }
 
 // From the cloth's origin.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Environment;
 use crate::physics::motion::ColliderParts;
+use crate::scene::Fit;
 
 #[derive(Deserialize, Serialize)]
 pub struct Contents {
@@ -41,7 +42,7 @@ pub struct Contents {
 
 /// What follows the contents. The first release wrote none of it, and passes over it.
 #[derive(Clone, Default, Deserialize, Serialize)]
-pub struct Trailer {
+pub(crate) struct Trailer {
     /// Whether it is the end of a complete run.
     pub is_finished: bool,
     /// By cloth, of those that are not running.
@@ -52,6 +53,10 @@ pub struct Trailer {
     pub environment: Option<Environment>,
     /// By collider, the vertices that a program has set: now, and for the end of the next frame.
     pub vertices: [BTreeMap<usize, Vec<Vec3>>; 2],
+    /// By cloth, of the garments.
+    pub fits: BTreeMap<usize, Arc<Fit>>,
+    /// By the first vertex of a cloth: the part of its wearer's velocity that it ignores, in m/s.
+    pub drifts: BTreeMap<u32, DVec3>,
 }
 
 /// Why a cloth is not stepped.

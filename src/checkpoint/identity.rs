@@ -9,12 +9,19 @@ use toml::{Table, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::migration::fill_material;
-use crate::scene::{Mesh, MeshSource, Pattern, Selector};
+use crate::scene::{MapSource, Mesh, MeshSource, Pattern, PatternSource, Selector, Solver};
 use crate::{Error, Model, Result, Scene};
 
 /// The scene as TOML, without what only changes its pictures or its length, and with a hash of its contents for each file.
 pub fn identity(model: &Model) -> Result<String> {
     spell_out(&physics_of(model))
+}
+
+/// Of all that garments are dressed by, which the solver is not.
+pub fn identity_hash(model: &Model) -> Result<u64> {
+    let mut scene = physics_of(model);
+    scene.solver = Solver { fps: scene.solver.fps, ..Solver::default() };
+    Ok(xxh3_64(spell_out(&scene)?.as_bytes()))
 }
 
 fn spell_out(scene: &Scene) -> Result<String> {
@@ -38,7 +45,13 @@ fn physics_of(model: &Model) -> Scene {
     (scene.duration, scene.camera) = (Scene::default().duration, None);
     let mut selections = model.pin_selections();
     for (cloth, own) in scene.cloths.iter_mut().zip(model.cloths()) {
-        (cloth.color, cloth.pattern) = (None, Pattern::default());
+        (cloth.color, cloth.pattern, cloth.render_mesh) = (None, Pattern::default(), None);
+        for (pattern, triangles) in cloth.sewing_pattern.iter_mut().zip(&own.mesh) {
+            pattern.source = PatternSource::File(name(triangles.digest));
+        }
+        for (map, (_, factors)) in cloth.maps.iter_mut().zip(&own.maps.0) {
+            map.source = MapSource::File(name(xxh3_64(bytemuck::cast_slice(factors))));
+        }
         for (mesh, triangles) in cloth.mesh.iter_mut().zip(&own.mesh) {
             rename(mesh, triangles.digest);
         }
@@ -69,6 +82,7 @@ fn name(hash: u64) -> PathBuf {
 }
 
 fn rename(mesh: &mut Mesh, hash: u64) {
+    mesh.point_cache.iter_mut().for_each(|path| *path = name(hash));
     match &mut mesh.source {
         MeshSource::File { path, .. } => *path = name(hash),
         MeshSource::Bytes { object, .. } => mesh.source = MeshSource::File { path: name(hash), object: object.take() },

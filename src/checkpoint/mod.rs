@@ -12,8 +12,9 @@ use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use contents::{Contents, Halt, Particles, Trailer};
-pub(crate) use identity::{first_difference, identity};
+pub(crate) use identity::{first_difference, identity, identity_hash};
 
+use crate::scene::Fitting;
 use crate::{Error, Result, Scene};
 
 const MAGIC: &[u8] = b"muslin checkpoint\n";
@@ -63,10 +64,13 @@ impl Checkpoint {
         Ok(Self { name, ..checkpoint })
     }
 
-    /// The `scene` as it goes on from here: what it leaves to a default or a preset stays as it was then.
+    /// The `scene` as it goes on from here: what it leaves to a default or a preset stays as it was then, and its garments are dressed.
     pub fn complete(&self, scene: &Scene) -> Scene {
         let mut scene = scene.clone();
         identity::read_identity(&self.contents.scene).iter().for_each(|stored| migration::complete(&mut scene, stored));
+        for (index, cloth) in scene.cloths.iter_mut().enumerate() {
+            cloth.fitting = Fitting { fit: self.trailer.fits.get(&index).cloned(), ..Fitting::default() };
+        }
         scene
     }
 

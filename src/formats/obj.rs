@@ -1,11 +1,11 @@
-//! Wavefront OBJ: vertices, UVs, faces and names. Every other line is skipped.
+//! Wavefront OBJ: vertices with their colours, UVs, faces, lines and names. All else is skipped.
 
-use glam::{DVec3, Vec2};
+use glam::{DVec3, Vec2, Vec4};
 
 use super::checks::{CUT_SHORT, check_count, check_object, check_vertex_count, no_such_vertex};
 use super::polygons::{Polygons, check_corner_count};
 use super::text::{self, excerpt};
-use super::{Mesh, finite_uv};
+use super::{Mesh, Parts, finite_uv};
 use crate::limits::MAX_MESH_VERTICES;
 
 /// The highest index met, from 1, and its line. It is checked last, as faces may precede vertices.
@@ -24,7 +24,13 @@ struct Reader<'a> {
     positions: Vec<DVec3>,
     /// For each vertex, whether it stands under the wanted `o` line.
     listed_in_wanted: Vec<bool>,
+    /// Up to the last vertex that has one.
+    colors: Vec<Vec4>,
     uvs: Vec<Vec2>,
+    loose_edges: Vec<[u32; 2]>,
+    /// The first face and the name of each run of faces: by `usemtl`, and by `g` or `o`.
+    materials: Vec<(usize, String)>,
+    groups: Vec<(usize, String)>,
     faces: Polygons,
     /// For each corner in `faces`.
     uv_indices: Vec<Option<u32>>,
@@ -41,7 +47,7 @@ pub(super) fn parse(bytes: &[u8], object: Option<&str>) -> Result<Mesh, String> 
     let mut joined = String::new();
     while let Some((number, mut line)) = lines.next() {
         // Only lines of numbers continue: a comment or a Windows path may end in a backslash too.
-        if line.ends_with('\\') && !line.contains('#') && matches!(text::keyword(line).0, "v" | "vt" | "f") {
+        if line.ends_with('\\') && !line.contains('#') && matches!(text::keyword(line).0, "v" | "vt" | "f" | "l") {
             joined.clear();
             while let Some(start) = line.strip_suffix('\\') {
                 joined.extend([start, " "]);
@@ -64,6 +70,12 @@ fn check_last_line(line: &str) -> Result<(), String> {
         (Some(last), Some(before)) if last < before => Err(format!("{} breaks off; {CUT_SHORT}", excerpt(line))),
         _ => Ok(()),
     }
+}
+
+/// What follows the three numbers of a position, if it is three more.
+fn color(numbers: &str) -> Option<Vec4> {
+    let mut channels = numbers.split_ascii_whitespace().skip(3).map(|word| word.parse().ok());
+    Some(Vec4::new(channels.next()??, channels.next()??, channels.next()??, 1.0))
 }
 
 fn without_comment(line: &str) -> &str {
@@ -89,9 +101,16 @@ impl Highest {
 impl Reader<'_> {
     fn statement(&mut self, line: &str, number: usize) -> Result<(), String> {
         let (keyword, rest) = text::keyword(line);
+        if matches!(keyword, "o" | "O" | "g" | "G") {
+            self.groups.push((self.faces.count(), rest.to_owned()));
+        }
         match keyword {
             "v" | "V" => {
                 self.positions.push(text::position(without_comment(rest))?);
+                if let Some(color) = color(without_comment(rest)) {
+                    self.colors.resize(self.positions.len() - 1, Vec4::ONE);
+                    self.colors.push(color);
+                }
                 self.listed_in_wanted.push(self.in_wanted_object);
                 check_vertex_count(self.positions.len() as u64)?;
             }
@@ -102,6 +121,8 @@ impl Reader<'_> {
                 check_count(self.uvs.len() as u64, MAX_MESH_VERTICES, "UVs")?;
             }
             "f" | "F" => self.face(without_comment(rest), number)?,
+            "l" | "L" => self.polyline(without_comment(rest), number)?,
+            "usemtl" => self.materials.push((self.faces.count(), rest.to_owned())),
             "o" | "O" if self.wanted.is_some() => {
                 self.in_wanted_object = self.wanted == Some(rest);
                 self.in_wanted_group = false;
@@ -118,8 +139,23 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn is_wanted(&self) -> bool {
+        self.wanted.is_none() || self.in_wanted_object || self.in_wanted_group
+    }
+
+    fn polyline(&mut self, corners: &str, line: usize) -> Result<(), String> {
+        let mut last = None;
+        for corner in corners.split_ascii_whitespace() {
+            let index = corner.split('/').next().unwrap_or("");
+            let vertex = self.highest_vertex.resolve(index, self.positions.len(), line)?;
+            let edge = last.replace(vertex).filter(|_| self.is_wanted());
+            self.loose_edges.extend(edge.map(|last| [last, vertex]));
+        }
+        check_count(self.loose_edges.len() as u64, MAX_MESH_VERTICES, "lines")
+    }
+
     fn face(&mut self, corners: &str, line: usize) -> Result<(), String> {
-        let is_wanted = self.wanted.is_none() || self.in_wanted_object || self.in_wanted_group;
+        let is_wanted = self.is_wanted();
         for (count, corner) in (1..).zip(corners.split_ascii_whitespace()) {
             check_corner_count(count)?;
             let mut indices = corner.split('/');
@@ -151,11 +187,18 @@ impl Reader<'_> {
             let uv = |index: &Option<u32>| index.map_or(Vec2::ZERO, |index| self.uvs[index as usize]);
             self.faces.uvs = self.uv_indices.iter().map(uv).collect();
         }
+        if !self.colors.is_empty() {
+            self.colors.resize(self.positions.len(), Vec4::ONE);
+        }
         if self.wanted.is_some() {
             check_object(self.wanted, &self.names.iter().map(String::as_str).collect::<Vec<_>>())?;
             self.keep_wanted_vertices();
         }
-        Ok(self.faces.into_mesh(self.positions))
+        let [materials, groups] =
+            [&self.materials, &self.groups].map(|runs| Parts::from_runs(runs, self.faces.count()));
+        // A single group is only the name of the whole.
+        let parts = if groups.names.len() > materials.names.len().max(1) { groups } else { materials };
+        Ok(Mesh { colors: self.colors, loose_edges: self.loose_edges, ..self.faces.into_mesh(self.positions, parts) })
     }
 
     /// An object's loose vertices stay, because a point cache must match its vertex count.
@@ -163,11 +206,14 @@ impl Reader<'_> {
         let mut keep = std::mem::take(&mut self.listed_in_wanted);
         self.other_corners.iter().for_each(|&vertex| keep[vertex as usize] = false);
         self.faces.corners.iter().for_each(|&vertex| keep[vertex as usize] = true);
+        self.colors = self.colors.iter().zip(&keep).filter_map(|(&color, &keep)| keep.then_some(color)).collect();
+        self.loose_edges.retain(|ends| ends.iter().all(|&end| keep[end as usize]));
         let mut new_indices = Vec::with_capacity(keep.len());
         for (position, keep) in std::mem::take(&mut self.positions).into_iter().zip(keep) {
             new_indices.push(self.positions.len() as u32);
             self.positions.extend(keep.then_some(position));
         }
-        self.faces.corners.iter_mut().for_each(|vertex| *vertex = new_indices[*vertex as usize]);
+        let vertices = self.faces.corners.iter_mut().chain(self.loose_edges.as_flattened_mut());
+        vertices.for_each(|vertex| *vertex = new_indices[*vertex as usize]);
     }
 }

@@ -1,13 +1,13 @@
-//! PLY, text and binary: the elements `vertex` and `face`. Others are skipped.
+//! PLY, text and binary: the elements `vertex`, `face` and `edge`. Others are skipped.
 
 use std::str::SplitAsciiWhitespace;
 
-use glam::{DVec3, Vec2};
+use glam::{DVec3, Vec2, Vec4};
 
 use super::checks::{CUT_SHORT, check_object, check_triangle_count, check_vertex_count, finite, no_such_vertex};
 use super::polygons::Polygons;
 use super::text::{self, excerpt};
-use super::{Mesh, finite_uv};
+use super::{Mesh, Parts, finite_uv};
 
 pub(super) fn parse(bytes: &[u8], object: Option<&str>) -> Result<Mesh, String> {
     check_object(object, &[])?;
@@ -33,11 +33,19 @@ fn read_elements(header: &Header, mut body: Body) -> Result<Mesh, String> {
         .map_err(|problem| format!("the header: {problem}"))?;
 
     let (mut positions, mut vertex_uvs, mut faces) = (Vec::new(), Vec::new(), Polygons::default());
+    let (mut colors, mut loose_edges) = (Vec::new(), Vec::new());
     for (place, element) in header.elements.iter().enumerate() {
+        let ends = ["vertex1", "vertex2"].map(|name| element.find(&[name], false).filter(|_| element.name == "edge"));
         if Some(place) == vertex {
-            (positions, vertex_uvs) = read_vertices(&mut body, element)?;
+            (positions, vertex_uvs, colors) = read_vertices(&mut body, element)?;
         } else if Some(place) == face && face_count > 0 {
             faces = read_faces(&mut body, element, vertex_count as usize)?;
+        } else if let [Some(start), Some(end)] = ends {
+            for_each_record(&mut body, element, |record| {
+                let [start, end] = [start, end].map(|place| vertex_index(record[place][0], vertex_count as usize));
+                loose_edges.push([start?, end?]);
+                Ok(())
+            })?;
         } else if !element.properties.is_empty() {
             for_each_record(&mut body, element, |_| Ok(()))?;
         }
@@ -46,22 +54,35 @@ fn read_elements(header: &Header, mut body: Body) -> Result<Mesh, String> {
     if faces.uvs.is_empty() && !vertex_uvs.is_empty() {
         faces.uvs = faces.corners.iter().map(|&vertex| vertex_uvs[vertex as usize]).collect();
     }
-    Ok(faces.into_mesh(positions))
+    Ok(Mesh { colors, loose_edges, ..faces.into_mesh(positions, Parts::default()) })
 }
 
-fn read_vertices(body: &mut Body, element: &Element) -> Result<(Vec<DVec3>, Vec<Vec2>), String> {
+fn vertex_index(index: f64, count: usize) -> Result<u32, String> {
+    if index != f64::from(index as u32) || index as usize >= count {
+        return Err(no_such_vertex(index, count, 0));
+    }
+    Ok(index as u32)
+}
+
+/// Positions, UVs and colours.
+type Vertices = (Vec<DVec3>, Vec<Vec2>, Vec<Vec4>);
+
+fn read_vertices(body: &mut Body, element: &Element) -> Result<Vertices, String> {
     let [Some(x), Some(y), Some(z)] = ["x", "y", "z"].map(|name| element.find(&[name], false)) else {
         return Err("the header's `vertex` lacks one of the properties x, y and z; export the file again".to_owned());
     };
     let u = element.find(&["s", "u", "texture_u", "texture_s"], false);
     let v = element.find(&["t", "v", "texture_v", "texture_t"], false);
-    let (mut positions, mut uvs) = (Vec::new(), Vec::new());
+    let channels = ["red", "green", "blue", "alpha"].map(|name| element.find(&[name], false));
+    let (mut positions, mut uvs, mut colors) = (Vec::new(), Vec::new(), Vec::new());
     for_each_record(body, element, |record| {
         positions.push(finite(DVec3::new(record[x][0], record[y][0], record[z][0]))?);
         uvs.extend(u.zip(v).map(|(u, v)| finite_uv(record[u][0], record[v][0])));
+        let share = |place: usize| (record[place][0] / element.properties[place].value.full_scale()) as f32;
+        colors.extend(channels[0].map(|_| Vec4::from(channels.map(|place| place.map_or(1.0, share)))));
         Ok(())
     })?;
-    Ok((positions, uvs))
+    Ok((positions, uvs, colors))
 }
 
 fn read_faces(body: &mut Body, element: &Element, vertex_count: usize) -> Result<Polygons, String> {
@@ -71,10 +92,7 @@ fn read_faces(body: &mut Body, element: &Element, vertex_count: usize) -> Result
     let mut faces = Polygons::default();
     for_each_record(body, element, |record| {
         for (corner, &index) in record[indices].iter().enumerate() {
-            if index != f64::from(index as u32) || index as usize >= vertex_count {
-                return Err(no_such_vertex(index, vertex_count, 0));
-            }
-            faces.corners.push(index as u32);
+            faces.corners.push(vertex_index(index, vertex_count)?);
             let uv = uvs.map(|uvs| record[uvs].as_chunks().0.get(corner).copied().unwrap_or_default());
             faces.uvs.extend(uv.map(|[u, v]: [f64; 2]| finite_uv(u, v)));
         }
@@ -197,6 +215,15 @@ impl Element {
 }
 
 impl Scalar {
+    /// What stands for a full channel of a colour.
+    fn full_scale(self) -> f64 {
+        match self {
+            Self::F32 | Self::F64 => 1.0,
+            Self::U16 => u16::MAX.into(),
+            _ => u8::MAX.into(),
+        }
+    }
+
     fn named(name: &str) -> Option<Self> {
         Some(match name {
             "char" | "int8" => Self::I8,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use earcut::Earcut;
 use glam::{DVec2, DVec3, Vec2};
 
-use super::Mesh;
 use super::checks::{CUT_SHORT, check_count, check_triangle_count};
+use super::{Mesh, Parts};
 
 /// Clipping the ears of a tangled polygon takes more than quadratic time.
 const MAX_CORNERS: u32 = 4096;
@@ -42,17 +42,23 @@ impl Polygons {
         check_triangle_count((self.corners.len() - 2 * self.ends.len()) as u64)
     }
 
-    /// Every corner must index `positions`.
-    pub fn into_mesh(self, positions: Vec<DVec3>) -> Mesh {
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Every corner must index `positions`. The `parts` are those of the faces before they are split.
+    pub fn into_mesh(self, positions: Vec<DVec3>, parts: Parts) -> Mesh {
         let mut mesh = Mesh { positions, ..Mesh::default() };
+        mesh.parts.names = parts.names;
         let mut points = Vec::new();
         let mut start = 0;
-        for end in self.ends {
+        for (index, end) in self.ends.into_iter().enumerate() {
             let face = &self.corners[start..end];
             points.clear();
             points.extend(face.iter().map(|&vertex| mesh.positions[vertex as usize]));
             split(&points, |triangle| {
                 mesh.triangles.push(triangle.map(|corner| face[corner]));
+                mesh.parts.of_faces.extend(parts.of_faces.get(index));
                 if !self.uvs.is_empty() {
                     mesh.corner_uvs.push(triangle.map(|corner| self.uvs[start + corner]));
                 }

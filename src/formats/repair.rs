@@ -1,12 +1,12 @@
 //! Makes a mesh fit to simulate, without moving or renumbering its vertices.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use glam::DVec3;
 
 use super::checks::{check_triangle_count, check_vertex_count, finite, no_such_vertex};
 use super::{Mesh, Rig};
-use crate::geometry::{Edges, side_vertices};
+use crate::geometry::{DisjointSets, Edges, edges_of, side_vertices};
 
 /// A triangle no higher than this share of the mesh's size has no area in `f32`.
 const FLAT_HEIGHT: f64 = 1e-7;
@@ -19,6 +19,8 @@ pub struct Repaired {
     pub mesh: Mesh,
     /// For each vertex, the lowest one at the same place that `mesh` uses, or else itself.
     pub welded_to: Vec<u32>,
+    /// The same once its seams are closed, if it is [sewn](Self::sew).
+    pub sewn_to: Option<Vec<u32>>,
     /// What was done or found, a short phrase each. A clean mesh has none.
     pub notes: Vec<String>,
 }
@@ -27,26 +29,32 @@ pub struct Repaired {
 ///
 /// Fails if the mesh is malformed or too large, or if no triangle has any area.
 pub fn repair(mesh: Mesh) -> Result<Repaired, String> {
-    repair_with(mesh, None)
+    repair_with(mesh, weld)
+}
+
+/// The same, but vertices in the same place stay apart.
+pub fn repair_unwelded(mesh: Mesh) -> Result<Repaired, String> {
+    repair_with(mesh, |points, _| (0..points.len() as u32).collect())
 }
 
 /// The same for a mesh in its bind pose, where each skin may have a unit and a place of its own. So it is judged at rest.
 pub fn repair_skin(mut mesh: Mesh, rig: &Rig) -> Result<Repaired, String> {
     let rest = rig.rest_positions(&mesh.positions);
     let bound = std::mem::replace(&mut mesh.positions, rest);
-    let mut repaired = repair_with(mesh, Some(rig))?;
+    let mut repaired = repair_with(mesh, |points, used| {
+        let mut welded_to = weld(points, used);
+        part_by_bones(&mut welded_to, rig);
+        welded_to
+    })?;
     repaired.mesh.positions = bound;
     Ok(repaired)
 }
 
-fn repair_with(mut mesh: Mesh, rig: Option<&Rig>) -> Result<Repaired, String> {
+fn repair_with(mut mesh: Mesh, weld: impl Fn(&[DVec3], &[bool]) -> Vec<u32>) -> Result<Repaired, String> {
     check(&mesh)?;
     let mut used = used_vertices(&mesh);
     let points = in_unit_cube(&mesh.positions, &used)?;
     let mut welded_to = weld(&points, &used);
-    if let Some(rig) = rig {
-        part_by_bones(&mut welded_to, rig);
-    }
 
     let mut flat = drop_flat(&mut mesh, &points, &welded_to);
     let repeated = drop_repeated(&mut mesh, &welded_to);
@@ -64,14 +72,7 @@ fn repair_with(mut mesh: Mesh, rig: Option<&Rig>) -> Result<Repaired, String> {
     }
 
     let winding = wind(&welded_triangles(&mesh, &welded_to).collect::<Vec<_>>());
-    let mut turned = 0;
-    for triangle in (0..mesh.triangles.len()).filter(|&triangle| winding.turn_over[triangle]) {
-        turned += 1;
-        mesh.triangles[triangle].swap(1, 2);
-        if let Some(uvs) = mesh.corner_uvs.get_mut(triangle) {
-            uvs.swap(1, 2);
-        }
-    }
+    let turned = mesh.turn_over(&winding.turn_over);
 
     let welded = (0..).zip(&welded_to).filter(|&(vertex, &target)| vertex != target).count();
     let unused = welded_to.iter().filter(|&&target| !used[target as usize]).count();
@@ -86,7 +87,49 @@ fn repair_with(mut mesh: Mesh, rig: Option<&Rig>) -> Result<Repaired, String> {
     ];
     let notes = notes.into_iter().filter(|note| note.1 > 0);
     let notes = notes.map(|(verb, count, one, many)| format!("{verb} {count} {}", if count == 1 { one } else { many }));
-    Ok(Repaired { mesh, welded_to, notes: notes.collect() })
+    Ok(Repaired { mesh, welded_to, sewn_to: None, notes: notes.collect() })
+}
+
+impl Mesh {
+    /// Returns how many of the triangles were `chosen`.
+    pub fn turn_over(&mut self, chosen: &[bool]) -> usize {
+        let triangles = || (0..chosen.len()).filter(|&triangle| chosen[triangle]);
+        for triangle in triangles() {
+            self.triangles[triangle].swap(1, 2);
+            self.corner_uvs.get_mut(triangle).into_iter().for_each(|uvs| uvs.swap(1, 2));
+        }
+        triangles().count()
+    }
+}
+
+impl Repaired {
+    /// The loose edges that join two different vertices of faces, and are no side of one.
+    pub fn seams(&self) -> Vec<[u32; 2]> {
+        if self.mesh.loose_edges.is_empty() {
+            return Vec::new();
+        }
+        let (used, faces) = (used_vertices(&self.mesh), Vec::from_iter(welded_triangles(&self.mesh, &self.welded_to)));
+        let sides: HashSet<_> = edges_of(&faces).into_iter().flat_map(|[a, b]| [[a, b], [b, a]]).collect();
+        let edges = self.mesh.loose_edges.iter().map(|ends| ends.map(|end| self.welded_to[end as usize]));
+        edges.filter(|&[a, b]| a != b && used[a as usize] && used[b as usize] && !sides.contains(&[a, b])).collect()
+    }
+
+    /// Joins the ends of each of the `seams`. Faces that this closes up are dropped, and the panels are wound alike.
+    pub fn sew(mut self, seams: &[[u32; 2]]) -> Result<Self, String> {
+        let mut sets = DisjointSets::new(self.welded_to.len());
+        seams.iter().for_each(|&[first, second]| sets.join(first as usize, second as usize));
+        let mut sewn_to: Vec<_> = self.welded_to.iter().map(|&vertex| sets.root(vertex as usize) as u32).collect();
+        let keep: Vec<_> = welded_triangles(&self.mesh, &sewn_to).map(|[a, b, c]| a != b && b != c && c != a).collect();
+        retain(&mut self.mesh, &keep);
+        if self.mesh.triangles.is_empty() {
+            return Err("its seams close up every face; join only the edges of panels".to_owned());
+        }
+        let used = used_vertices(&self.mesh);
+        [&mut sewn_to, &mut self.welded_to].into_iter().for_each(|targets| prefer_used(targets, &used));
+        let winding = wind(&Vec::from_iter(welded_triangles(&self.mesh, &sewn_to)));
+        self.mesh.turn_over(&winding.turn_over);
+        Ok(Self { sewn_to: Some(sewn_to), ..self })
+    }
 }
 
 fn check(mesh: &Mesh) -> Result<(), String> {
@@ -152,7 +195,8 @@ fn drop_repeated(mesh: &mut Mesh, welded_to: &[u32]) -> usize {
 
 /// Returns how many triangles were dropped.
 fn retain(mesh: &mut Mesh, keep: &[bool]) -> usize {
-    let (mut for_triangles, mut for_uvs) = (keep.iter(), keep.iter());
+    let [mut for_triangles, mut for_uvs, mut for_parts] = [(); 3].map(|()| keep.iter());
+    mesh.parts.of_faces.retain(|_| for_parts.next() == Some(&true));
     mesh.triangles.retain(|_| for_triangles.next() == Some(&true));
     mesh.corner_uvs.retain(|_| for_uvs.next() == Some(&true));
     keep.len() - mesh.triangles.len()

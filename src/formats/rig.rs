@@ -1,6 +1,8 @@
-//! The joints that move a mesh, and an animation of them, as glTF defines both.
+//! The joints and the morph targets that move a mesh and an animation of them, as glTF defines those, or else a point cache.
 
-use glam::{DAffine3, DMat3, DQuat, DVec3, DVec4};
+use std::sync::Arc;
+
+use glam::{DAffine3, DMat3, DQuat, DVec3, DVec4, Vec3};
 
 use super::checks::check_count;
 use crate::limits::MAX_JOINTS;
@@ -11,6 +13,9 @@ const MIN_SCALE: f64 = 1e-9;
 const HIDING_RATIO: f64 = 1e3;
 /// Past this ratio, `f32` cannot hold the shape of what the bone hides.
 const COLLAPSING_RATIO: f64 = 1e5;
+
+/// Joints whose axes differ by less than this share are in the same pose.
+const SAME_POSE_SHARE: f64 = 0.01;
 
 /// The joints that move one vertex.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +34,30 @@ pub struct Rig {
     pub bones: Vec<Bone>,
     /// Of the animation. Without any, the bones stay at rest.
     pub curves: Vec<Curve>,
+    pub morphs: Vec<Morph>,
+    /// In place of an animation.
+    pub cache: Option<PointCache>,
+}
+
+/// A morph target whose weight is animated.
+#[derive(Debug)]
+pub struct Morph {
+    /// The place of its weight among the curves, and the weight that the mesh has already.
+    pub curve: usize,
+    pub rest_weight: f64,
+    /// For a run of vertices from the `first`: each offset at a weight of one, and what takes it to the mesh's axes.
+    pub first: usize,
+    pub offsets: Arc<[Vec3]>,
+    pub axes: DMat3,
+}
+
+/// The position of every vertex at even times.
+#[derive(Debug)]
+pub struct PointCache {
+    /// There is at least one.
+    pub samples: Vec<Vec<Vec3>>,
+    /// In 1/s.
+    pub rate: f64,
 }
 
 #[derive(Debug)]
@@ -59,6 +88,8 @@ pub enum Property {
     Translation,
     Rotation,
     Scale,
+    /// Of the morph target with this number.
+    Weight(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -194,6 +225,7 @@ impl Rig {
     /// When the animation starts and ends, in s.
     pub fn extent(&self) -> Option<[f64; 2]> {
         let ends = self.curves.iter().map(|curve| [curve.times[0], curve.times[curve.times.len() - 1]]);
+        let ends = ends.chain(self.cache.iter().map(|cache| [0.0, (cache.samples.len() - 1) as f64 / cache.rate]));
         ends.reduce(|[start, end], [first, last]| [start.min(first), end.max(last)])
     }
 
@@ -206,9 +238,59 @@ impl Rig {
                 Property::Translation => posture.translation = value.truncate(),
                 Property::Rotation => posture.rotation = rotation(value),
                 Property::Scale => posture.scale = value.truncate(),
+                Property::Weight(_) => {}
             }
         }
         self.in_postures(postures)
+    }
+
+    /// Every vertex at `time` (s), if more than joints move them. They are `bound` in the bind pose.
+    pub fn deformed(&self, bound: &[DVec3], time: f64) -> Option<Vec<Vec3>> {
+        if let Some(PointCache { samples, rate }) = &self.cache {
+            let [from, to] =
+                [0, 1].map(|next| &samples[((time * rate) as usize).saturating_add(next).min(samples.len() - 1)]);
+            return Some(from.iter().zip(to).map(|(from, &to)| from.lerp(to, (time * rate).fract() as f32)).collect());
+        }
+        let mut morphed = (!self.morphs.is_empty()).then(|| bound.to_vec())?;
+        for Morph { curve, rest_weight, first, offsets, axes } in &self.morphs {
+            let weighted = *axes * (self.curves[*curve].value(time).x - rest_weight);
+            let moved = morphed[*first..].iter_mut().zip(offsets.iter()).filter(|_| weighted != DMat3::ZERO);
+            moved.for_each(|(position, offset)| *position += weighted * offset.as_dvec3());
+        }
+        let joints = self.joint_matrices(time);
+        Some(
+            morphed
+                .iter()
+                .zip(&self.influences)
+                .map(|(&at, influence)| influence.blend(&joints).transform_point3(at).as_vec3())
+                .collect(),
+        )
+    }
+
+    /// The matrix that places the whole bind pose. A file that is saved in that pose gives it to every joint, as its change of
+    /// units and axes. Any other is taken as its vertices are.
+    pub fn bind_placement(&self) -> DAffine3 {
+        let joints = self.in_postures(self.rest_postures());
+        let mut used = self.influences.iter().flat_map(|influence| influence.parts()).map(|(joint, _)| joints[joint]);
+        let first = used.next().unwrap_or_default();
+        let tolerance = SAME_POSE_SHARE * first.matrix3.x_axis.length();
+        if used.all(|joint| joint.matrix3.abs_diff_eq(first.matrix3, tolerance)) { first } else { DAffine3::IDENTITY }
+    }
+
+    /// For each joint: the nearest one above it, and the point that it turns about in the bind pose.
+    pub fn hierarchy(&self) -> Vec<(Option<usize>, DVec3)> {
+        let mut joint_of = vec![None; self.bones.len()];
+        (0..self.joints.len())
+            .for_each(|joint| joint_of.get_mut(self.joints[joint].bone).into_iter().for_each(|own| *own = Some(joint)));
+        let parent = |&bone: &usize| self.bones.get(bone)?.parent;
+        let of_joint = |joint: &Joint| {
+            let pivot = Some(joint.inverse_bind.inverse().translation).filter(|pivot| pivot.is_finite());
+            (
+                std::iter::successors(parent(&joint.bone), parent).find_map(|bone| joint_of[bone]),
+                pivot.unwrap_or_default(),
+            )
+        };
+        self.joints.iter().map(of_joint).collect()
     }
 
     /// The transform of each bone in the pose to which meshes without a skin are bound. Each has an inverse.

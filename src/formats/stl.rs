@@ -38,7 +38,7 @@ fn parse_binary(count: u64, body: &[u8]) -> Result<Mesh, String> {
         }
     }
     let triangles = (0..count as u32).map(|index| [0, 1, 2].map(|corner| 3 * index + corner)).collect();
-    Ok(Mesh { positions, triangles, corner_uvs: Vec::new() })
+    Ok(Mesh { positions, triangles, ..Mesh::default() })
 }
 
 fn parse_text(text: &str, object: Option<&str>) -> Result<Mesh, String> {
@@ -70,5 +70,5 @@ fn parse_text(text: &str, object: Option<&str>) -> Result<Mesh, String> {
         return Err(format!("line {last_line}: the file ends before `endsolid`; {CUT_SHORT}"));
     }
     check_object(object, &names)?;
-    Ok(faces.into_mesh(positions))
+    Ok(faces.into_mesh(positions, Default::default()))
 }

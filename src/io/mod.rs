@@ -3,6 +3,7 @@
 //! A run that ends early keeps the frames that it has, and leaves earlier results alone.
 
 mod binary;
+mod contents;
 mod csv;
 mod frames;
 mod gif;

@@ -7,16 +7,18 @@ use std::path::Path;
 
 use glam::Vec3;
 
+use super::contents::Contents;
 use super::names;
-use super::output::Frame;
+use super::output::{Format, Frame};
 use super::surface::{Shading, Surface};
 use crate::files::StagedFile;
 
 const HEADING: &str = "# muslin, frame ";
 
-pub fn write(out: &mut StagedFile, Frame { model, state, .. }: &Frame) -> io::Result<()> {
+pub fn write(out: &mut StagedFile, Frame { model, state, placements, .. }: &Frame) -> io::Result<()> {
     writeln!(out, "{HEADING}{} at {:.6} s, in metres with Y up\no muslin", state.frame, state.time)?;
-    write_surfaces(out, &Surface::all(model), &state.positions)
+    let contents = Contents::new(model, Format::Obj, false);
+    write_surfaces(out, &contents.surfaces, &contents.positions(state, placements))
 }
 
 /// The frame that a file holds, if [`write()`] wrote it.
@@ -41,13 +43,21 @@ fn write_surfaces(out: &mut impl Write, surfaces: &[Surface], positions: &[Vec3]
         }
     }
     writeln!(out, "s 1")?;
-    let mut first_uv = 1;
+    let (mut first_uv, has_parts) = (1, surfaces.iter().any(|surface| !surface.parts.names.is_empty()));
     for ((surface, (uvs, uv_indices)), name) in
         surfaces.iter().zip(&textures).zip(names::distinct(surfaces.iter().map(|surface| surface.name.as_str()), group))
     {
         let number = |vertex: u32| surface.vertices.start + 1 + vertex as usize;
         writeln!(out, "g {name}")?;
-        for (triangle, corners) in surface.triangles.iter().zip(uv_indices.as_ref().unwrap_or(&surface.triangles)) {
+        let mut material = None;
+        for (face, (triangle, corners)) in
+            surface.triangles.iter().zip(uv_indices.as_ref().unwrap_or(&surface.triangles)).enumerate()
+        {
+            // A material would run on into a cloth that has no parts.
+            let own = surface.parts.of_faces.get(face).map_or(&name, |&part| &surface.parts.names[part as usize]);
+            if has_parts && material.replace(own) != Some(own) {
+                writeln!(out, "usemtl {}", group(own))?;
+            }
             let [a, b, c] = triangle.map(number);
             let [uv_a, uv_b, uv_c] = corners.map(|index| first_uv + index as usize);
             writeln!(out, "f {a}/{uv_a}/{a} {b}/{uv_b}/{b} {c}/{uv_c}/{c}")?;

@@ -32,14 +32,26 @@ enum StoredShape {
 }
 
 impl Outline {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, surfaces: &[Surface]) -> Self {
         let names = model.colliders().iter().map(ColliderModel::name);
         let colliders = names.zip(&model.scene().colliders);
         Self {
             fps: model.scene().solver.fps,
-            surfaces: Surface::all(model),
+            surfaces: surfaces.to_vec(),
             colliders: colliders.map(|(name, own)| NamedShape { name: name.to_owned(), shape: own.shape }).collect(),
         }
+    }
+
+    /// In postcard's format, with the parts of the surfaces last.
+    pub fn encode(&self) -> postcard::Result<Vec<u8>> {
+        postcard::to_stdvec(&(self, Vec::from_iter(self.surfaces.iter().map(|surface| &surface.parts))))
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (mut outline, rest): (Self, _) = postcard::take_from_bytes(bytes).ok()?;
+        let parts: Vec<_> = postcard::from_bytes(rest).unwrap_or_default();
+        outline.surfaces.iter_mut().zip(parts).for_each(|(surface, parts)| surface.parts = parts);
+        Some(outline).filter(Self::is_sound)
     }
 
     pub fn vertices(&self) -> usize {
@@ -47,14 +59,16 @@ impl Outline {
     }
 
     /// Whether the surfaces follow each other, and every index is in range.
-    pub fn is_sound(&self) -> bool {
+    fn is_sound(&self) -> bool {
         let mut next = 0;
-        self.surfaces.iter().all(|Surface { vertices, triangles, uvs, corner_uvs, .. }| {
+        self.surfaces.iter().all(|Surface { vertices, triangles, uvs, corner_uvs, parts, .. }| {
             let start = next;
             next += uvs.len();
             *vertices == (start..next)
                 && triangles.as_flattened().iter().all(|&vertex| (vertex as usize) < uvs.len())
                 && corner_uvs.as_ref().is_none_or(|corners| corners.len() == triangles.len())
+                && [0, triangles.len()].contains(&parts.of_faces.len())
+                && parts.of_faces.iter().all(|&part| (part as usize) < parts.names.len())
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::contents::Contents;
 use super::growing::GrowingFile;
 use super::sequence::{Numbering, first_covered};
 use super::spool::{Assemble, Spooling};
@@ -30,7 +31,7 @@ impl Frame<'_> {
 
 pub trait Writer: Send {
     /// Fails if the format cannot hold so many frames.
-    fn check_length(&self, _model: &Model, _frames: u64) -> io::Result<()> {
+    fn check_length(&self, _frames: u64) -> io::Result<()> {
         Ok(())
     }
 
@@ -100,7 +101,8 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn create(path: &Path, model: &Model) -> Result<Self> {
+    /// See [`RecordOptions::characters`](super::RecordOptions::characters).
+    pub fn create(path: &Path, model: &Model, characters: bool) -> Result<Self> {
         let refuse = |problem: String| Error::invalid(path.display().to_string(), problem);
         let Some(extension) = path.extension() else {
             let known: Vec<_> = Format::ALL.iter().map(|format| format!(".{format}")).collect();
@@ -127,11 +129,12 @@ impl Output {
         }
         let is_animated = is_animated(path);
         let stills = |encode| Stills { path: path.to_owned(), numbering, partial: None, encode, written: Vec::new() };
+        let contents = || Contents::new(model, format, characters);
         let open = || -> io::Result<Box<dyn Writer>> {
             Ok(match format {
                 Format::Npy => Box::new(numpy::Npy::open(path)?),
-                Format::Npz | Format::Glb | Format::Usda => Box::new(Spooling::open(path, format)?),
-                Format::Pc2 => Box::new(pc2::Pc2::new(GrowingFile::open(path, &[])?)),
+                Format::Npz | Format::Glb | Format::Usda => Box::new(Spooling::open(path, format, contents())?),
+                Format::Pc2 => Box::new(pc2::Pc2::new(GrowingFile::open(path, &[])?, contents())),
                 Format::Gif => Box::new(gif::Gif::open(path)?),
                 Format::Csv => Box::new(csv::Csv(GrowingFile::open(path, &[])?)),
                 Format::Frames => Box::new(frames::FramesWriter::open(path, model)?),

@@ -29,6 +29,8 @@ pub struct RecordOptions {
     pub camera: Option<Camera>,
     /// What pictures show of the cloth.
     pub view: View,
+    /// Whether a `.glb` or a `.usda` also holds each collider that deforms or wears cloth, as an animated mesh.
+    pub characters: bool,
     /// How many states will come, with the last. A file that cannot hold them is then refused at once.
     pub states: Option<u64>,
 }
@@ -76,12 +78,14 @@ enum Request {
 impl Recorder {
     /// Checks that every path can be written, and that there is a GPU if one is drawn.
     pub fn create(model: &Model, paths: &[impl AsRef<Path>], options: RecordOptions) -> Result<Self> {
-        let outputs =
-            distinct(paths)?.into_iter().map(|path| Output::create(path, model)).collect::<Result<Vec<_>>>()?;
-        let RecordOptions { mut gpu, picture_size, camera, view, states } = options;
+        let outputs = distinct(paths)?
+            .into_iter()
+            .map(|path| Output::create(path, model, options.characters))
+            .collect::<Result<Vec<_>>>()?;
+        let RecordOptions { mut gpu, picture_size, camera, view, states, .. } = options;
         let mut outlets = Vec::new();
         for output in outputs {
-            let fits = output.writer.check_length(model, states.unwrap_or(1));
+            let fits = output.writer.check_length(states.unwrap_or(1));
             fits.map_err(|cause| Error::invalid(output.path.display().to_string(), cause.to_string()))?;
             let size = picture_size.unwrap_or(if output.format == Format::Gif { GIF_SIZE } else { PNG_SIZE });
             let photographer = output.is_drawn().then(|| {

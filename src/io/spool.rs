@@ -11,12 +11,13 @@ use std::path::{Path, PathBuf};
 use glam::Vec3;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::contents::Contents;
 use super::glb;
 use super::growing::GrowingFile;
 use super::outline::Outline;
 use super::output::{Format, Frame, Writer};
 use crate::files::{BUFFER_BYTES, StagedFile, Written, entries, folder_of, is_partial, leads_to, partial_name};
-use crate::{Error, Model, Result};
+use crate::{Error, Result};
 
 pub const EXTENSION: &str = "spool";
 /// What the spools of every version start with.
@@ -27,7 +28,7 @@ const MAGIC: &[u8] = b"muslin spool 1\n";
 pub type Assemble = fn(&mut StagedFile, &Spool) -> io::Result<()>;
 
 pub fn header(outline: &Outline) -> io::Result<Vec<u8>> {
-    let bytes = postcard::to_stdvec(outline).map_err(io::Error::other)?;
+    let bytes = outline.encode().map_err(io::Error::other)?;
     Ok([MAGIC, &(bytes.len() as u64).to_le_bytes(), &xxh3_64(&bytes).to_le_bytes(), &bytes].concat())
 }
 
@@ -55,7 +56,7 @@ impl<'a> Spool<'a> {
         let word = || take(8)?.try_into().map(u64::from_le_bytes).map_err(|_| damaged());
         let (length, checksum) = (word()?, word()?);
         let bytes = Some(take(length)?).filter(|bytes| xxh3_64(bytes) == checksum);
-        let outline = bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).filter(Outline::is_sound);
+        let outline = bytes.and_then(|bytes| Outline::decode(&bytes));
         let mut spool = Self { file, outline: outline.ok_or_else(damaged)?, frames: 0, start: file.stream_position()? };
         spool.frames = (file.metadata()?.len().saturating_sub(spool.start) / spool.frame_bytes()) as usize;
         if spool.frames == 0 { Err(io::Error::other("it holds no whole frame")) } else { Ok(spool) }
@@ -105,18 +106,19 @@ impl<'a> Spool<'a> {
 pub struct Spooling {
     path: PathBuf,
     format: Format,
+    contents: Contents,
     assemble: Assemble,
     spool: GrowingFile,
     frames: u64,
 }
 
 impl Spooling {
-    pub fn open(path: &Path, format: Format) -> io::Result<Self> {
+    pub fn open(path: &Path, format: Format, contents: Contents) -> io::Result<Self> {
         let assemble = format.assembler().expect("a format that is put together at the end");
         let spool = GrowingFile::open(&path.with_added_extension(EXTENSION), &[])?;
         // Keeps `recover` away. Not every file system has locks.
         drop(spool.file().try_lock());
-        Ok(Self { path: path.to_owned(), format, assemble, spool, frames: 0 })
+        Ok(Self { path: path.to_owned(), format, contents, assemble, spool, frames: 0 })
     }
 
     /// Removes its own spool, and those of killed runs that hold nothing more.
@@ -132,17 +134,19 @@ impl Spooling {
 }
 
 impl Writer for Spooling {
-    fn check_length(&self, model: &Model, frames: u64) -> io::Result<()> {
-        if self.format == Format::Glb { glb::check_length(model, frames) } else { Ok(()) }
+    fn check_length(&self, frames: u64) -> io::Result<()> {
+        if self.format == Format::Glb { glb::check_length(&self.contents.surfaces, frames) } else { Ok(()) }
     }
 
     fn write(&mut self, Frame { model, state, placements, .. }: &Frame) -> io::Result<()> {
+        let positions = self.contents.positions(state, placements);
         // A frame that the format cannot hold would cost all the others.
         if self.format == Format::Glb {
-            glb::check_length(model, self.frames + 1).and_then(|()| glb::check_positions(&state.positions))?;
+            glb::check_length(&self.contents.surfaces, self.frames + 1)
+                .and_then(|()| glb::check_positions(&positions))?;
         }
-        let header = if self.frames == 0 { header(&Outline::new(model))? } else { Vec::new() };
-        let (positions, placements) = (bytemuck::cast_slice(&state.positions), bytemuck::cast_slice(placements));
+        let header = if self.frames == 0 { header(&Outline::new(model, &self.contents.surfaces))? } else { Vec::new() };
+        let (positions, placements) = (bytemuck::cast_slice(&positions), bytemuck::cast_slice(placements));
         self.spool.append(&[], &[&header, &state.time.to_ne_bytes(), positions, placements])?;
         self.frames += 1;
         Ok(())

@@ -6,9 +6,10 @@ use std::ops::Range;
 use glam::{DVec3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
+use crate::formats::Parts;
 use crate::{ClothModel, Model};
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Surface {
     pub name: String,
     /// Its place among the vertices of all cloths. All other indices here count from its start.
@@ -18,23 +19,68 @@ pub struct Surface {
     pub uvs: Vec<Vec2>,
     /// One for each triangle. They take the place of `uvs` in the formats that can hold them.
     pub corner_uvs: Option<Vec<[Vec2; 3]>>,
+    /// A spool keeps them after its outline, where the first release wrote nothing.
+    #[serde(skip)]
+    pub parts: Parts,
 }
 
 impl Surface {
-    /// In the scene's order.
-    pub fn all(model: &Model) -> Vec<Self> {
-        let mut uvs = model.uvs();
-        let surface = |cloth: &ClothModel| {
-            let Range { start, end } = cloth.vertices();
-            Self {
-                name: cloth.name().to_owned(),
-                vertices: start as usize..end as usize,
-                triangles: cloth.triangles().map(|triangle| triangle.map(|vertex| vertex - start)).collect(),
-                uvs: uvs.by_ref().take(cloth.vertices().len()).collect(),
-                corner_uvs: cloth.mesh.as_ref().map(|mesh| mesh.corner_uvs.to_vec()).filter(|uvs| !uvs.is_empty()),
+    /// As it is simulated. Like the next two, it counts its vertices from zero.
+    pub fn of_cloth(cloth: &ClothModel) -> Self {
+        let start = cloth.vertices().start;
+        Self {
+            name: cloth.name().to_owned(),
+            vertices: 0..cloth.vertices().len(),
+            triangles: cloth.triangles().map(|triangle| triangle.map(|vertex| vertex - start)).collect(),
+            uvs: cloth.uvs().collect(),
+            corner_uvs: cloth.mesh.as_ref().map(|mesh| mesh.corner_uvs.to_vec()).filter(|uvs| !uvs.is_empty()),
+            parts: cloth.mesh.as_ref().map(|mesh| mesh.parts.clone()).unwrap_or_default(),
+        }
+    }
+
+    /// If it has one.
+    pub fn of_render_mesh(cloth: &ClothModel) -> Option<Self> {
+        cloth.render_surface.as_ref().map(|surface| Self {
+            name: cloth.name().to_owned(),
+            vertices: 0..surface.points.len(),
+            triangles: surface.faces.clone(),
+            uvs: surface.points.iter().map(|point| point.uv).collect(),
+            corner_uvs: Some(surface.corner_uvs.clone()).filter(|uvs| !uvs.is_empty()),
+            parts: surface.parts.clone(),
+        })
+    }
+
+    /// If it is a mesh.
+    pub fn of_collider(model: &Model, index: usize) -> Option<Self> {
+        let (positions, triangles) = model.solids()[index].as_ref()?.surface(None);
+        let (name, uvs) = (model.colliders()[index].name().to_owned(), vec![Vec2::ZERO; positions.len()]);
+        Some(Self { name, vertices: 0..positions.len(), triangles, uvs, corner_uvs: None, parts: Parts::default() })
+    }
+
+    /// Gives each further UV of a vertex a copy of that, after all the others. Returns the vertex that each copy is of.
+    pub fn split_seams(&mut self) -> Vec<u32> {
+        let (mut copies, mut known) = (Vec::new(), HashMap::new());
+        for (vertex, &uv) in
+            self.triangles.as_flattened_mut().iter_mut().zip(self.corner_uvs.take().unwrap_or_default().as_flattened())
+        {
+            if uv != self.uvs[*vertex as usize] {
+                *vertex = *known.entry((*vertex, uv.to_array().map(f32::to_bits))).or_insert_with(|| {
+                    copies.push(*vertex);
+                    self.uvs.push(uv);
+                    self.uvs.len() as u32 - 1
+                });
             }
-        };
-        model.cloths().iter().map(surface).collect()
+        }
+        self.vertices.end += copies.len();
+        copies
+    }
+
+    /// The name and the triangles of each part that has any.
+    pub fn subsets(&self) -> Vec<(&str, Vec<usize>)> {
+        let mut subsets: Vec<_> = self.parts.names.iter().map(|name| (name.as_str(), Vec::new())).collect();
+        self.parts.of_faces.iter().enumerate().for_each(|(triangle, &part)| subsets[part as usize].1.push(triangle));
+        subsets.retain(|(_, triangles)| !triangles.is_empty());
+        subsets
     }
 
     /// The texture coordinates and, unless there is one for each vertex, each triangle's indices into them.
@@ -127,6 +173,7 @@ pub mod tests {
             triangles: vec![[1, 2, 3], [1, 3, 4]],
             uvs: POSITIONS.map(Vec3::truncate).to_vec(),
             corner_uvs: Some(CORNERS.to_vec()),
+            parts: Parts::default(),
         }
     }
 

@@ -31,6 +31,7 @@ pub fn write(out: &mut StagedFile, spool: &Spool) -> io::Result<()> {
         writeln!(out, "    def Mesh \"{name}\" (\n        displayName = \"{}\"\n    )\n    {{", escape(&surface.name))?;
         write_topology(out, surface)?;
         write_motion(out, surface, spool, &time_codes)?;
+        write_subsets(out, surface)?;
         writeln!(out, "    }}")?;
     }
     for (index, (collider, name)) in colliders.iter().zip(&names[surfaces.len()..]).enumerate() {
@@ -87,6 +88,31 @@ fn write_topology(out: &mut impl Write, surface: &Surface) -> io::Result<()> {
     let metadata = format!(" (interpolation = \"{interpolation}\")");
     write_array(out, "texCoord2f[] primvars:st =", uvs.iter().map(|uv| Tuple(uv.to_array())), &metadata)?;
     indices.map_or(Ok(()), |indices| write_array(out, "int[] primvars:st:indices =", indices.as_flattened(), ""))
+}
+
+/// Each part is bound to a material of its name, since importers drop a subset that has none.
+fn write_subsets(out: &mut impl Write, surface: &Surface) -> io::Result<()> {
+    let subsets = surface.subsets();
+    for ((_, triangles), name) in subsets.iter().zip(names::distinct(subsets.iter().map(|subset| subset.0), identifier))
+    {
+        writeln!(
+            out,
+            "        def GeomSubset \"{name}\" (\n            prepend apiSchemas = [\"MaterialBindingAPI\"]\n        )\n        {{"
+        )?;
+        writeln!(
+            out,
+            "            uniform token elementType = \"face\"\n            uniform token familyName = \"materialBind\""
+        )?;
+        write_array(out, "    int[] indices =", triangles, "")?;
+        writeln!(
+            out,
+            "            rel material:binding = <{name}>\n            def Material \"{name}\"\n            {{\n            }}\n        }}"
+        )?;
+    }
+    if !subsets.is_empty() {
+        writeln!(out, "        uniform token subsetFamily:materialBind:familyType = \"partition\"")?;
+    }
+    Ok(())
 }
 
 fn write_motion(out: &mut impl Write, surface: &Surface, spool: &Spool, time_codes: &[f64]) -> io::Result<()> {

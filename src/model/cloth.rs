@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use glam::{DQuat, DVec2, DVec3, Vec2};
 
+use super::maps::Maps;
 use super::stencil::Stencil;
-use super::{Triangles, grid, triangles};
+use super::triangles::Source;
+use super::{RenderSurface, Triangles, grid, pressure, triangles};
 use crate::Result;
 use crate::physics::collider::Obstacle;
 use crate::physics::motion::ColliderState;
-use crate::scene::{Collider, Groups, Scene, orientation};
+use crate::scene::{Collider, Fit, Groups, Scene, orientation};
 use crate::warning::{Warning, WarningKind};
 
 /// Friction grows with pressure up to the pull of a thread at this strain, or this in m/s² if it is more.
@@ -24,6 +26,15 @@ pub struct ClothModel {
     first_vertex: u32,
     /// A mesh is laid out as one row of all its vertices.
     pub(crate) mesh: Option<Arc<Triangles>>,
+    pub(crate) source: Option<Arc<Source>>,
+    pub(crate) maps: Arc<Maps>,
+    pub(crate) render_surface: Option<Arc<RenderSurface>>,
+    /// The collider that wears it, among those of the whole scene.
+    pub(crate) wearer: Option<usize>,
+    /// Once it is dressed.
+    pub(crate) fit: Option<Arc<Fit>>,
+    /// In Pa.
+    pub(crate) pressure: f64,
     pub(crate) columns: u32,
     pub(crate) rows: u32,
     /// Along the warp and the weft, in m.
@@ -54,8 +65,17 @@ impl ClothModel {
     pub(super) fn new(scene: &Scene, index: usize, first_vertex: u32, warnings: &mut Vec<Warning>) -> Result<Self> {
         let cloth = &scene.cloths[index];
         let name = cloth.name.clone().unwrap_or_else(|| format!("cloth{index}"));
-        let mesh = cloth.mesh.as_ref().map(|mesh| triangles::load(scene, mesh, cloth.material.bending)).transpose();
-        let mesh = mesh.map_err(|problem| scene.invalid(&format!("cloth.{index}.mesh"), problem))?;
+        let key = if cloth.sewing_pattern.is_some() { "sewing_pattern" } else { "mesh" };
+        let refuse = |problem| scene.invalid(&format!("cloth.{index}.{key}"), problem);
+        let source = triangles::load_cloth(scene, cloth).map_err(refuse)?;
+        let given = source.as_ref().map(|source| &source.repaired.mesh);
+        let of_grid = cloth.grid.map_or(0, |grid| grid.particles[0] as usize * grid.particles[1] as usize);
+        let vertices = given.map_or(of_grid, |mesh| mesh.positions.len());
+        let maps = Maps::new(scene, index, vertices, given)?;
+        let mesh = source
+            .as_ref()
+            .map(|source| source.triangles(cloth, maps.factors(scene, index, &source.repaired.mesh)?).map_err(refuse));
+        let mesh = mesh.transpose()?;
         let shear_lowered = |shear| {
             warnings.push(WarningKind::Softened.with(format!(
                 "{name}: shear lowered from {} to {shear:.3e} N/m, the most that its cells and \
@@ -81,10 +101,16 @@ impl ClothModel {
             mesh.as_ref()
                 .and_then(|mesh| triangles::size_warning(&name, (mesh.bounds[1] - mesh.bounds[0]).max_element())),
         );
-        Ok(Self {
+        let mut model = Self {
             name,
             first_vertex,
             mesh,
+            source,
+            maps: maps.into(),
+            render_surface: None,
+            wearer: cloth.worn_by.as_ref().and_then(|name| scene.collider_named(name).ok()),
+            fit: cloth.fitting.fit.clone().filter(|fit| fit.start.len() == vertices && fit.bound.len() == vertices),
+            pressure: cloth.pressure,
             columns,
             rows,
             size,
@@ -101,7 +127,14 @@ impl ClothModel {
             centre: cloth.position,
             orientation: orientation(cloth.rotation),
             initial_velocity: cloth.velocity,
-        })
+        };
+        pressure::check(&model).map_err(|problem| scene.invalid(&format!("cloth.{index}.pressure"), problem))?;
+        warnings.extend(pressure::solidified_warning(&model));
+        let surface =
+            cloth.render_mesh.as_ref().map(|description| RenderSurface::load(scene, cloth, &model, description));
+        model.render_surface =
+            surface.transpose().map_err(|problem| scene.invalid(&format!("cloth.{index}.render_mesh"), problem))?;
+        Ok(model)
     }
 
     pub(super) fn renumbered(&self, first_vertex: u32) -> Self {
@@ -129,6 +162,25 @@ impl ClothModel {
         self.mesh.as_ref().map_or(&[], |mesh| &mesh.repairs)
     }
 
+    /// The names of its panels, or of its mesh's materials or groups.
+    pub fn parts(&self) -> &[String] {
+        self.mesh.as_ref().map_or(&[], |mesh| &mesh.parts.names)
+    }
+
+    /// How many of its vertices are sewn to an earlier one.
+    pub fn stitches(&self) -> usize {
+        let sewn = self
+            .source
+            .iter()
+            .flat_map(|source| source.repaired.sewn_to.iter().flatten().zip(&source.repaired.welded_to));
+        sewn.filter(|(sewn_to, welded_to)| sewn_to != welded_to).count()
+    }
+
+    /// The vertices that it is drawn with, if it has a render mesh.
+    pub fn render_vertices(&self) -> Option<usize> {
+        self.render_surface.as_ref().map(|surface| surface.points.len())
+    }
+
     /// The pinned vertices in ascending order, counted over all cloths. Of welded ones, only the first.
     /// Those that were released or are attached to a rigid body are not among them.
     pub fn pins(&self) -> &[u32] {
@@ -137,7 +189,7 @@ impl ClothModel {
 
     /// In kg.
     pub fn mass(&self) -> f64 {
-        self.density * self.area()
+        self.density * self.mesh.as_ref().map_or(self.area(), |mesh| mesh.weighted_area)
     }
 
     /// At rest, in m².
@@ -158,11 +210,18 @@ impl ClothModel {
         of_cells.chain(mesh.into_iter().flat_map(faces))
     }
 
+    /// Its triangles within itself, welded but with their seams open.
+    pub(crate) fn panel_faces(&self) -> Vec<[u32; 3]> {
+        let welded =
+            |local: usize| self.source.as_ref().map_or(local as u32, |source| source.repaired.welded_to[local]);
+        self.triangles().map(|face| face.map(|vertex| welded(self.local(vertex)))).collect()
+    }
+
     pub(crate) fn triangle_count(&self) -> usize {
         self.mesh.as_ref().map_or(2 * (self.columns as usize - 1) * (self.rows as usize - 1), |mesh| mesh.faces.len())
     }
 
-    pub(super) fn uvs(&self) -> impl Iterator<Item = Vec2> {
+    pub(crate) fn uvs(&self) -> impl Iterator<Item = Vec2> {
         self.vertices().map(|vertex| match &self.mesh {
             Some(mesh) => mesh.uvs[self.local(vertex)],
             None => self.uv(vertex).as_vec2(),
@@ -180,16 +239,22 @@ impl ClothModel {
 
     /// Whether both can share buffers.
     pub(super) fn same_layout(&self, other: &Self) -> bool {
-        match (&self.mesh, &other.mesh) {
-            (Some(a), Some(b)) => Arc::ptr_eq(a, b) || (a.faces == b.faces && a.welded_to == b.welded_to),
-            _ => (self.columns, self.rows) == (other.columns, other.rows),
-        }
+        let render_key = |cloth: &Self| cloth.render_surface.as_ref().map(|surface| surface.key);
+        render_key(self) == render_key(other)
+            && match (&self.mesh, &other.mesh) {
+                (Some(a), Some(b)) => Arc::ptr_eq(a, b) || (a.faces == b.faces && a.welded_to == b.welded_to),
+                _ => (self.columns, self.rows) == (other.columns, other.rows),
+            }
     }
 
     /// The corners of a box around it at time 0, in world coordinates.
     pub(crate) fn initial_corners(&self) -> [DVec3; 8] {
+        let fitted = self.fit.as_ref().map(|fit| crate::geometry::bvh::bounds_f64(fit.start.iter().copied()));
         std::array::from_fn(|corner| {
             let is_far = glam::BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0);
+            if let Some([low, high]) = fitted {
+                return DVec3::select(is_far, high, low);
+            }
             match &self.mesh {
                 Some(mesh) => self.centre + self.orientation * DVec3::select(is_far, mesh.bounds[1], mesh.bounds[0]),
                 None => self.initial_position(
@@ -237,14 +302,29 @@ impl ClothModel {
         glam::uvec2(column, row).as_dvec2() / glam::uvec2(self.columns - 1, self.rows - 1).as_dvec2()
     }
 
-    /// In world coordinates, in m.
+    /// At time 0, in world coordinates (m).
     pub(crate) fn initial_position(&self, vertex: u32) -> DVec3 {
+        self.fit.as_ref().map_or_else(|| self.given_position(vertex), |fit| fit.start[self.local(vertex)])
+    }
+
+    /// The same around its wearer's bind pose.
+    pub(crate) fn bound_position(&self, vertex: u32) -> DVec3 {
+        self.fit.as_ref().map_or_else(|| self.given_position(vertex), |fit| fit.bound[self.local(vertex)])
+    }
+
+    /// The same before it is dressed.
+    pub(crate) fn given_position(&self, vertex: u32) -> DVec3 {
+        self.centre + self.orientation * self.own_position(vertex)
+    }
+
+    /// The same in its own axes.
+    pub(super) fn own_position(&self, vertex: u32) -> DVec3 {
         if let Some(mesh) = &self.mesh {
-            return self.centre + self.orientation * mesh.positions[self.local(vertex)];
+            return mesh.positions[self.local(vertex)];
         }
         let flat = (self.uv(vertex) - 0.5) * DVec2::from(self.size);
         let pleated = |profile: &Vec<DVec2>| profile[self.column_and_row(vertex).0 as usize];
-        self.centre + self.orientation * self.profile.as_ref().map_or(flat.with_y(0.0), pleated).extend(flat.y)
+        self.profile.as_ref().map_or(flat.with_y(0.0), pleated).extend(flat.y)
     }
 
     pub(crate) fn meets(&self, collider: &Collider) -> bool {
@@ -257,7 +337,7 @@ impl ClothModel {
     }
 
     pub(crate) fn starts_flat(&self) -> bool {
-        self.mesh.is_none() && self.profile.is_none()
+        self.mesh.is_none() && self.profile.is_none() && self.fit.is_none()
     }
 
     /// Its mass over an interior particle's.

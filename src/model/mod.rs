@@ -6,9 +6,13 @@ mod colliders;
 mod creases;
 mod grid;
 mod island;
+mod lists;
+mod maps;
 mod overlaps;
 mod perturbation;
 mod pins;
+mod pressure;
+mod render_surface;
 mod rounds;
 mod self_collision;
 mod shell;
@@ -16,6 +20,7 @@ mod skin;
 mod solid;
 mod stability;
 mod stencil;
+mod tethers;
 mod timestep;
 mod topology;
 mod track;
@@ -35,11 +40,12 @@ pub(crate) use colliders::{ColliderSet, collider_name, core_and_radius};
 pub(crate) use island::{Members, Selection};
 pub(crate) use overlaps::deepest;
 pub(crate) use pins::{Attachments, Carrier};
+pub(crate) use render_surface::{BULGE_SHARE, Point, RenderSurface};
 pub(crate) use rounds::{MAX_SWEEPS, Rounds};
 pub(crate) use shell::Shell;
 pub(crate) use skin::{Pose, Skin};
 pub(crate) use solid::Solid;
-pub(crate) use topology::{Kind, Side, Surface, THINNEST_SHARE, Topology, plain_slots};
+pub(crate) use topology::{Kind, Side, Surface, THINNEST_SHARE, Topology, mean_of_welds, plain_slots};
 pub(crate) use track::Track;
 pub(crate) use triangles::{Element, Triangles};
 pub(crate) use wind::Environment;
@@ -129,7 +135,7 @@ impl Model {
     ) -> Result<Self> {
         let attachments = pins::hold(&anchors, time, &mut cloths, &collider_set);
         let shells = shell::find(&scene, &collider_set.solids, &cloths);
-        topology::enlist(&scene, &shells, &mut cloths)?;
+        topology::enlist(&scene, &shells, &anchors, &mut cloths)?;
         let distance = self_collision::too_far_apart(cloths.iter().filter(|cloth| cloth.has_contacts && is_one_island));
         warnings.extend(
             distance.map(|problem| WarningKind::Precision.with(format!("{problem}; give each a scene of its own"))),
@@ -154,6 +160,10 @@ impl Model {
         let Parts { scene, cloths, collider_set, attachments, warnings, start, .. } = &*self.0;
         start.get_or_init(|| {
             let mut warnings = warnings.clone();
+            // Where a garment starts is not known before it is dressed.
+            if scene.cloths.iter().zip(cloths).any(|(given, cloth)| given.is_garment() && cloth.fit.is_none()) {
+                return Start { untangling: Vec::new(), warnings };
+            }
             warnings.extend(overlaps::initial_overlaps(scene, cloths, collider_set, attachments));
             Start { untangling: untangling::find(scene, &self.initial_meshes(), cloths, &mut warnings), warnings }
         })
@@ -229,9 +239,9 @@ impl Model {
         self.solids().get(collider)?.as_ref()?.skin.as_ref()
     }
 
-    /// Whether the collider, which must exist, plays an animation.
+    /// Whether the collider, which must exist, plays an animation or a point cache.
     pub(crate) fn is_animated(&self, collider: usize) -> bool {
-        self.scene().colliders[collider].mesh.as_ref().is_some_and(|mesh| mesh.animation.is_some())
+        self.scene().colliders[collider].mesh.as_ref().is_some_and(|mesh| mesh.is_animated())
     }
 
     /// Whether the vertex, which must exist, is pinned and attached to nothing.
@@ -345,6 +355,11 @@ impl Model {
     /// The share of a cloth's margin at which the closed form of a collider stops it.
     pub(crate) fn margin_share(&self, collider: usize) -> f64 {
         self.shells()[collider].as_ref().map_or(1.0, |shell| shell.margin_share())
+    }
+
+    /// Whether the air is not the same for all cloths, or changes within a frame.
+    pub(crate) fn has_local_wind(&self) -> bool {
+        self.has_gusts() || self.scene().cloths.iter().any(|cloth| cloth.ignored_motion > 0.0)
     }
 
     pub(crate) fn has_mesh_cloth(&self) -> bool {

@@ -1,16 +1,15 @@
-//! Turns a pin's selector into a list of vertices.
+//! Which vertices each pin holds, to what, and when.
 
 use std::collections::BTreeMap;
 
+use super::lists::read_list;
+use super::tethers::{self, Tether};
 use super::{ClothModel, ColliderSet};
-use crate::scene::{Edge, Pin, Scene, Selector, read_text, unknown};
+use crate::scene::{Edge, Pin, Scene, Selector, unknown};
 
 /// In m. A box drawn through a row of vertices takes it, however a rotation has rounded them.
 const BOX_TOLERANCE: f64 = 1e-9;
-/// Taken for comments, these would drop pins silently.
-const SPREADSHEET_ERRORS: [&str; 6] = ["DIV/0!", "N/A", "NAME?", "NUM!", "REF!", "VALUE!"];
-
-/// The vertices that are stepped for those selected. An error comes with its key.
+/// An error comes with its key.
 pub(super) fn select(
     scene: &Scene,
     cloth: &ClothModel,
@@ -19,7 +18,12 @@ pub(super) fn select(
     let (key, selected) = match selector {
         Selector::Vertices(list) => ("vertices", listed(cloth, list)),
         Selector::VerticesFile(path) => {
-            ("vertices_file", read_list(&scene.resolve(path)).and_then(|list| listed(cloth, &list)))
+            let path = scene.resolve(path);
+            let list = read_list(&path, vertex_number).and_then(|list| match list[..] {
+                [] => Err(format!("{} lists no vertex; fill it, or remove the pin", path.display())),
+                _ => listed(cloth, &list),
+            });
+            ("vertices_file", list)
         }
         Selector::Edge(_) if cloth.mesh.is_some() => {
             ("edge", Err("only a grid has edges; use `box`, `vertices` or `vertices_file`".to_owned()))
@@ -27,7 +31,7 @@ pub(super) fn select(
         Selector::Edge(edge) => ("edge", Ok(along(cloth, *edge))),
         Selector::Box(bounds) => ("box", within(cloth, bounds.min, bounds.max)),
     };
-    Ok(selected.map_err(|problem| (key, problem))?.into_iter().map(|vertex| cloth.stand_in(vertex)).collect())
+    selected.map_err(|problem| (key, problem))
 }
 
 type Selection = Result<Vec<u32>, String>;
@@ -38,36 +42,6 @@ fn listed(cloth: &ClothModel, list: &[u32]) -> Selection {
         Some(vertex) => Err(format!("vertex {vertex} is out of range; use 0 to {}", count - 1)),
         None => Ok(list.iter().map(|vertex| cloth.vertices().start + vertex).collect()),
     }
-}
-
-fn read_list(path: &std::path::Path) -> Selection {
-    let name = path.display();
-    let text = read_text(path).map_err(|cause| format!("cannot read {name}: {cause}"))?;
-    let mut list = Vec::new();
-    for (line_number, line) in (1..).zip(text.lines()) {
-        for word in words(line) {
-            list.push(vertex_number(word).map_err(|problem| format!("{name}:{line_number}: `{word:.40}` {problem}"))?);
-        }
-    }
-    if list.is_empty() {
-        return Err(format!("{name} lists no vertex; fill it, or remove the pin"));
-    }
-    Ok(list)
-}
-
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    let is_comment = |(_, after): &(&str, &str)| !SPREADSHEET_ERRORS.iter().any(|error| after.starts_with(error));
-    let line = line.split_once('#').filter(is_comment).map_or(line, |(before, _)| before);
-    // Between semicolons, a comma or a space is within a number.
-    let has_semicolons = line.contains(';');
-    let separates = move |letter: char| match has_semicolons {
-        true => letter == ';',
-        false => ",[]".contains(letter) || letter.is_whitespace(),
-    };
-    let words = line.split(separates).map(str::trim);
-    words
-        .map(|word| word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(word))
-        .filter(|word| !word.is_empty())
 }
 
 /// NumPy and MATLAB write whole numbers as `2.000e+00`.
@@ -97,7 +71,7 @@ fn along(cloth: &ClothModel, edge: Edge) -> Vec<u32> {
 
 fn within(cloth: &ClothModel, min: glam::DVec3, max: glam::DVec3) -> Selection {
     let distance = |vertex: u32| {
-        let position = cloth.initial_position(vertex);
+        let position = cloth.given_position(vertex);
         position.distance(position.clamp(min, max))
     };
     let inside: Vec<_> = cloth.vertices().filter(|&vertex| distance(vertex) <= BOX_TOLERANCE).collect();
@@ -105,11 +79,11 @@ fn within(cloth: &ClothModel, min: glam::DVec3, max: glam::DVec3) -> Selection {
         return Ok(inside);
     }
     let nearest = cloth.vertices().min_by(|&a, &b| distance(a).total_cmp(&distance(b)));
-    let position = cloth.initial_position(nearest.unwrap_or(cloth.middle_vertex()));
+    let position = cloth.given_position(nearest.unwrap_or(cloth.middle_vertex()));
     Err(format!("no vertex lies between {min} and {max}; widen the box: the nearest is at {position:.4}"))
 }
 
-/// In s. A release that is meant for the start of a frame is not missed by rounding.
+/// In s. A start or a release that is meant for the start of a frame is not missed by rounding.
 const RELEASE_TOLERANCE: f64 = 1e-9;
 
 /// One pin of the scene.
@@ -118,7 +92,10 @@ pub struct Anchor {
     cloth: usize,
     pub vertices: Vec<u32>,
     carrier: Option<Carrier>,
+    /// For each vertex, if the scene gives their places.
+    tethers: Vec<Tether>,
     /// In s.
+    start: f64,
     release: f64,
 }
 
@@ -137,6 +114,9 @@ pub struct Attachments {
     pub carried_pins: Vec<(u32, usize)>,
     /// Ascending: vertices on rigid bodies, each with its place among those. They pull back, so they count as free.
     pub ties: Vec<(u32, usize)>,
+    /// Ascending: pinned vertices that are led to a place on a skin in each frame, and free ones that are kept near a place.
+    pub skin_pins: Vec<Tether>,
+    pub tethers: Vec<Tether>,
 }
 
 impl Anchor {
@@ -145,10 +125,20 @@ impl Anchor {
         for (index, cloth) in cloths.iter().enumerate() {
             for (number, pin) in scene.cloths[index].pins.iter().enumerate() {
                 let refuse = |(key, problem)| scene.invalid(&format!("cloth.{index}.pin.{number}.{key}"), problem);
+                let (selected, carrier) = (
+                    select(scene, cloth, &pin.selector).map_err(refuse)?,
+                    find_carrier(scene, collider_set, pin).map_err(refuse)?,
+                );
                 anchors.push(Self {
                     cloth: index,
-                    vertices: select(scene, cloth, &pin.selector).map_err(refuse)?,
-                    carrier: find_carrier(scene, collider_set, pin).map_err(refuse)?,
+                    vertices: selected.iter().map(|&vertex| cloth.stand_in(vertex)).collect(),
+                    carrier,
+                    tethers: if pin.has_places() {
+                        tethers::find(scene, collider_set, cloth, (pin, carrier), &selected)
+                    } else {
+                        Vec::new()
+                    },
+                    start: pin.start,
                     release: pin.release.unwrap_or(f64::INFINITY),
                 });
             }
@@ -159,13 +149,20 @@ impl Anchor {
     /// For an island of those `colliders`.
     pub(super) fn renumbered(&self, cloth: usize, vertex: impl Fn(u32) -> u32, colliders: &[usize]) -> Self {
         let renumber = |own: Carrier| Some(Carrier { collider: colliders.binary_search(&own.collider).ok()?, ..own });
-        let vertices = self.vertices.iter().copied().map(vertex).collect();
-        Self { cloth, vertices, carrier: self.carrier.and_then(renumber), release: self.release }
+        let (vertices, carrier) =
+            (self.vertices.iter().map(|&own| vertex(own)).collect(), self.carrier.and_then(renumber));
+        let tethers = self.tethers.iter().map(|tether| tether.renumbered(vertex(tether.vertex), carrier)).collect();
+        Self { cloth, vertices, carrier, tethers, ..*self }
     }
 
     /// In the frame that starts at `time` (s).
     pub(super) fn holds_at(&self, time: f64) -> bool {
-        time < self.release - RELEASE_TOLERANCE
+        (self.start - RELEASE_TOLERANCE..self.release - RELEASE_TOLERANCE).contains(&time)
+    }
+
+    /// Its cloth, if it keeps any vertex near a place without pinning it.
+    pub(super) fn tethered_cloth(&self) -> Option<usize> {
+        self.tethers.iter().any(|tether| !tether.is_rigid()).then_some(self.cloth)
     }
 }
 
@@ -175,9 +172,11 @@ impl super::Model {
         anchors.iter().take_while(move |anchor| anchor.cloth == cloth)
     }
 
-    /// What the pins of a cloth are attached to now, in the order of the pins.
+    /// The wearer of a cloth, and then what its pins are attached to now.
     pub(crate) fn carriers_of(&self, cloth: usize) -> impl Iterator<Item = Carrier> {
-        self.anchors_of(cloth).filter(|anchor| anchor.holds_at(self.0.time)).filter_map(|anchor| anchor.carrier)
+        let of_pins =
+            self.anchors_of(cloth).filter(|anchor| anchor.holds_at(self.0.time)).filter_map(|anchor| anchor.carrier);
+        self.cloths()[cloth].wearer.map(|collider| Carrier { collider, joint: None }).into_iter().chain(of_pins)
     }
 }
 
@@ -187,17 +186,13 @@ fn find_carrier(
     pin: &Pin,
 ) -> Result<Option<Carrier>, (&'static str, String)> {
     let Some(name) = pin.attach.as_deref() else { return Ok(None) };
-    let mut namesakes =
-        (0..scene.colliders.len()).filter(|&index| scene.colliders[index].name.as_deref() == Some(name));
-    let known: Vec<_> = scene.colliders.iter().filter_map(|collider| collider.name.as_deref()).collect();
-    let collider = match (namesakes.next(), namesakes.next()) {
-        (Some(index), None) => index,
-        (Some(_), Some(_)) => {
-            return Err(("attach", format!("several colliders are named `{name}`; rename all but one")));
-        }
-        _ if known.is_empty() => return Err(("attach", format!("no collider has a name; give one name = \"{name}\""))),
-        _ => return Err(("attach", unknown("collider", name, &known))),
-    };
+    let collider = scene.collider_named(name).map_err(|problem| ("attach", problem))?;
+    if pin.has_places() && scene.colliders[collider].mass.is_some() {
+        return Err((
+            "attach",
+            format!("{name} has a mass, and holds cloth only rigidly; remove `skin`, `max_distance` and `weight`"),
+        ));
+    }
     let Some(wanted) = pin.joint.as_deref() else { return Ok(Some(Carrier { collider, joint: None })) };
     let Some(skin) = collider_set.solids[collider].as_ref().and_then(|solid| solid.skin.as_ref()) else {
         return Err(("joint", format!("{name} has no joints; give it a mesh with an `animation` or `skinned = true`")));
@@ -216,13 +211,24 @@ pub(super) fn hold(
     collider_set: &ColliderSet,
 ) -> Attachments {
     let holding = anchors.iter().filter(|anchor| anchor.holds_at(time));
-    let held: BTreeMap<_, _> =
-        holding.flat_map(|anchor| anchor.vertices.iter().map(|&vertex| (vertex, anchor.carrier))).collect();
+    let held = holding.flat_map(|anchor| {
+        (0..anchor.vertices.len()).map(|at| (anchor.vertices[at], (anchor.carrier, anchor.tethers.get(at))))
+    });
+    let held: BTreeMap<_, _> = held.collect();
     let mut attachments = Attachments::default();
-    let Attachments { carriers, carried_pins, ties } = &mut attachments;
+    let Attachments { carriers, carried_pins, ties, skin_pins, tethers } = &mut attachments;
     for cloth in cloths {
         cloth.pins.clear();
-        for (&vertex, &carrier) in held.range(cloth.vertices()) {
+        for (&vertex, &(carrier, tether)) in held.range(cloth.vertices()) {
+            if let Some(&tether) = tether {
+                if tether.is_rigid() {
+                    cloth.pins.push(vertex);
+                    skin_pins.push(tether);
+                } else if tether.stiffness > 0.0 && cloth.vertex_mass(vertex) > 0.0 {
+                    tethers.push(tether);
+                }
+                continue;
+            }
             if let Some(body) = carrier.and_then(|carrier| collider_set.body_of(carrier.collider)) {
                 ties.extend((cloth.vertex_mass(vertex) > 0.0).then_some((vertex, body)));
                 continue;

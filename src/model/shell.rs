@@ -15,6 +15,8 @@ use crate::scene::{Collider, Scene, Shape};
 /// and pictures hide that much of them.
 const ROUND_SAG_SHARE: f64 = 0.04;
 const MESH_SAG_SHARE: f64 = 0.01;
+/// A garment is pressed on its wearer, and has only this share of its margin to spare.
+const WORN_MARGIN_SHARE: f64 = 0.4;
 /// The closed form of a box that has faces stops cloth only at this share of its margin, so that the faces bear it.
 const BACKSTOP_SHARE: f64 = 0.25;
 /// Cloth is behind an edge or a corner if it lies within this cosine of straight inwards. Elsewhere it
@@ -42,7 +44,8 @@ pub struct Shell {
 
 impl ClothModel {
     fn scale(&self, sag_share: f64) -> Scale {
-        Scale { chord: self.coarseness(), sag: self.margin.max(sag_share * self.coarseness()), margin: self.margin }
+        let room = self.margin * if self.wearer.is_some() { WORN_MARGIN_SHARE } else { 1.0 };
+        Scale { chord: self.coarseness(), sag: room.max(sag_share * self.coarseness()), margin: self.margin }
     }
 
     /// The least radius of a collider that is smooth to it, in m.

@@ -1,4 +1,4 @@
-//! A mesh collider that joints deform, or a program.
+//! A mesh collider that joints deform, or morph targets, a point cache or a program.
 //!
 //! It is posed at both ends of a frame, and each vertex moves evenly between the two.
 
@@ -29,6 +29,8 @@ pub struct Skin {
     /// For each of its vertices: its joints, and the vertex of the mesh that it is.
     influences: Vec<Influence>,
     sources: Vec<u32>,
+    /// Every vertex of the mesh in its own units and axes, if morph targets move them.
+    bound: Vec<DVec3>,
     /// For each joint, the box around the vertices that it moves, if there are any.
     boxes: Vec<Option<[Vec3; 2]>>,
     /// Of the animation, in m/s.
@@ -42,7 +44,7 @@ pub struct Skin {
 pub struct Pose {
     /// From the bind pose, in m.
     pub joints: Vec<DAffine3>,
-    /// Each vertex of the shell in m, if a program has set them. The joints then move only pins.
+    /// Each vertex of the shell in m, if more than joints have set them. The joints then move only pins.
     pub given: Option<Vec<Vec3>>,
     /// The half extents of a box about the collider's position that holds it.
     pub reach: DVec3,
@@ -82,7 +84,14 @@ impl Skin {
             }
         }
         let shell = Arc::new(Shell::skin(vertices, &faces, &tree));
-        let mut skin = Self { rig, conversion, shell, influences, sources, boxes, peak_speed: 0.0, seam: 0.0 };
+        let back = conversion.inverse();
+        let bound = mesh
+            .positions
+            .iter()
+            .filter(|_| !rig.morphs.is_empty())
+            .map(|&position| back.transform_point3(position))
+            .collect();
+        let mut skin = Self { rig, conversion, shell, influences, sources, bound, boxes, peak_speed: 0.0, seam: 0.0 };
         skin.sample_animation()?;
         Ok((skin, tree))
     }
@@ -117,7 +126,56 @@ impl Skin {
     pub fn pose_at(&self, time: f64, is_looping: bool) -> Arc<Pose> {
         let [start, end] = self.rig.extent().unwrap_or_default();
         let time = if is_looping && end > start { time % (end - start) } else { time };
-        self.pose(&self.rig.joint_matrices(start + time))
+        let pose = self.pose(&self.rig.joint_matrices(start + time));
+        self.rig.deformed(&self.bound, start + time).map_or(pose.clone(), |positions| self.deformed(&pose, &positions))
+    }
+
+    /// The pose that garments are modelled around.
+    pub fn bind_pose(&self) -> Arc<Pose> {
+        self.pose(&vec![self.rig.bind_placement(); self.rig.joints.len()])
+    }
+
+    /// For each joint: the nearest one above it, and the point (m) that it turns about, among the shell's vertices.
+    pub fn hierarchy(&self) -> Vec<(Option<usize>, DVec3)> {
+        self.rig
+            .hierarchy()
+            .into_iter()
+            .map(|(parent, pivot)| (parent, self.conversion.transform_point3(pivot)))
+            .collect()
+    }
+
+    /// The joint that moves the most vertices, with those below it.
+    pub fn root_joint(&self) -> usize {
+        let (hierarchy, mut weights) = (self.rig.hierarchy(), vec![0.0; self.rig.joints.len()]);
+        self.influences
+            .iter()
+            .flat_map(|influence| influence.parts())
+            .for_each(|(joint, weight)| weights[joint] += weight);
+        let mut sums = vec![(0.0_f32, 0); weights.len()];
+        for (joint, &weight) in weights.iter().enumerate() {
+            let above = || std::iter::successors(Some(joint), |&own| hierarchy[own].0);
+            above().for_each(|own| sums[own].0 += weight);
+            sums[joint].1 = above().count();
+        }
+        // Of a chain that carries the same, the lowest: those above it only mark the floor.
+        (0..sums.len())
+            .max_by(|&a, &b| sums[a].0.total_cmp(&sums[b].0).then(sums[a].1.cmp(&sums[b].1)))
+            .unwrap_or_default()
+    }
+
+    /// The mean of its vertices in a `pose`, in m.
+    pub fn centre(&self, pose: &Pose) -> DVec3 {
+        let vertices = pose.vertices(self);
+        vertices.iter().map(|[position, _]| position.truncate().as_dvec3()).sum::<DVec3>() / vertices.len() as f64
+    }
+
+    /// A `pose` that is moved as a whole.
+    pub fn transformed(&self, pose: &Pose, transform: DAffine3) -> Arc<Pose> {
+        let moved = self.pose_in_metres(pose.joints.iter().map(|&joint| transform * joint).collect());
+        let given = |given: &Vec<Vec3>| {
+            given.iter().map(|vertex| transform.transform_point3(vertex.as_dvec3()).as_vec3()).collect()
+        };
+        pose.given.as_ref().map_or(moved.clone(), |own| moved.with_vertices(given(own)))
     }
 
     /// `joints` are in the mesh's own units and axes.

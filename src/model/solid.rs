@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use glam::{DAffine3, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Vec3, Vec4};
 
 use super::creases::{self, Scale};
-use super::{Shell, Skin, WingedMesh};
+use super::{Pose, Shell, Skin, WingedMesh};
 use crate::formats::{Repaired, Rig};
 use crate::geometry::Tree;
 
@@ -36,7 +36,7 @@ pub struct Solid {
 
 impl Solid {
     /// The mesh must have a triangle.
-    pub fn new(Repaired { mesh, welded_to, notes }: Repaired, digest: u64) -> Self {
+    pub fn new(Repaired { mesh, welded_to, notes, .. }: Repaired, digest: u64) -> Self {
         let positions: Vec<_> = mesh.positions.iter().map(|position| position.as_vec3()).collect();
         let faces: Vec<_> = mesh.triangles.iter().map(|face| face.map(|vertex| welded_to[vertex as usize])).collect();
         let (mut sorted_faces, winged_mesh, shell) = (faces.clone(), OnceLock::new(), Mutex::default());
@@ -69,6 +69,16 @@ impl Solid {
             }),
             None => WingedMesh::new(&self.tree, &self.positions, &self.sorted_faces, |_| false),
         })
+    }
+
+    /// Its vertices and its faces. A skin without a `pose` is as it was bound.
+    pub fn surface(&self, pose: Option<&Pose>) -> (Vec<DVec3>, Vec<[u32; 3]>) {
+        let Some(skin) = &self.skin else {
+            return (self.positions.iter().map(|position| position.as_dvec3()).collect(), self.faces.clone());
+        };
+        let posed =
+            |pose: &Pose| pose.vertices(skin).iter().map(|[position, _]| position.truncate().as_dvec3()).collect();
+        (pose.map_or_else(|| posed(&skin.bind_pose()), posed), skin.shell.faces.clone())
     }
 
     /// With the creases that are sharp at either of the `scales`.

@@ -83,7 +83,7 @@ impl Stencil {
         let cell = Self::continuum(Grid { particles: [2; 2], size: [1.0; 2] }, material, shear_lowered);
         let stepped = mesh.areas.iter().filter(|&&area| area > 0.0).count();
         Self {
-            mass: material.density * mesh.area / stepped as f64,
+            mass: material.density * mesh.weighted_area / stepped as f64,
             mesh_bounds: Some(triangles::frequency_bounds(mesh, &cell.moduli(), material.density)),
             is_woven_grid: false,
             ..cell

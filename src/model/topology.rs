@@ -3,11 +3,13 @@
 //! The nodes of the cloths come first. Then each rigid body has two, which hold its velocity and its angular
 //! velocity, and two more stand still. Last come those of the shells.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec3};
 
+use super::pins::Anchor;
 use super::{ClothModel, Model, Shell};
 use crate::Result;
 use crate::geometry::bvh::cluster;
@@ -54,7 +56,6 @@ pub struct Surface {
     pub thickness: f64,
     pub spacing: f64,
     pub grain: f64,
-    /// The pull (N) that would double the length of a strip one spacing wide.
     pub strength: f64,
     /// Of a typical vertex, in kg.
     pub mass: f64,
@@ -81,6 +82,12 @@ pub struct Topology {
     pub inverse_masses: Vec<f64>,
     /// Ascending: the nodes that are tied to a rigid body, each with its surface.
     pub ties: Vec<[u32; 2]>,
+    /// The node of each of the model's tethers.
+    pub tethered: Vec<u32>,
+    /// While cloth is being sewn: each node that a stitch pulls to another, with that one.
+    pub stitches: Vec<[u32; 2]>,
+    /// And for each node of the cloths, the one that it will be welded to.
+    sewn_to: Vec<u32>,
     /// By side and kind, with the last node repeated. Every aligned run of a power of two is compact.
     pub features: [[Vec<[u32; 3]>; 3]; 2],
     /// How many of the cloths' first features of each kind collide with cloth.
@@ -88,11 +95,19 @@ pub struct Topology {
 }
 
 /// Marks the cloths that have contacts.
-pub(super) fn enlist(scene: &Scene, shells: &[Option<Arc<Shell>>], cloths: &mut [ClothModel]) -> Result<()> {
+pub(super) fn enlist(
+    scene: &Scene,
+    shells: &[Option<Arc<Shell>>],
+    anchors: &[Anchor],
+    cloths: &mut [ClothModel],
+) -> Result<()> {
+    let tethered: BTreeSet<_> = anchors.iter().filter_map(Anchor::tethered_cloth).collect();
     let radius = |shell: &Arc<Shell>| if shell.faces.is_empty() { shell.radius } else { f64::NEG_INFINITY };
     let (sharpest, mut count) = (shells.iter().flatten().map(radius).fold(f64::INFINITY, f64::min), 0);
     for (index, cloth) in cloths.iter_mut().enumerate() {
-        cloth.has_contacts = cloth.self_collision || sharpest < cloth.smooth_radius();
+        let is_open = cloth.mesh.as_ref().is_some_and(|mesh| !mesh.sewn_to.is_empty());
+        cloth.has_contacts =
+            cloth.self_collision || is_open || tethered.contains(&index) || sharpest < cloth.smooth_radius();
         count += if cloth.has_contacts { cloth.vertices().len() } else { 0 };
         if count > MAX_CONTACT_PARTICLES as usize {
             let problem = format!(
@@ -129,6 +144,18 @@ impl Topology {
             all.ties.extend(surface.map(|surface| [nodes[cloth.local(vertex)], surface as u32]));
         }
         all.ties.sort_unstable();
+        for (cloth, nodes) in &cloths {
+            let tethers = &model.attachments().tethers;
+            let [first, end] = [cloth.vertices().start, cloth.vertices().end]
+                .map(|vertex| tethers.partition_point(|own| own.vertex < vertex));
+            all.tethered.extend(tethers[first..end].iter().map(|tether| nodes[cloth.local(tether.vertex)]));
+            let sewn = cloth.mesh.iter().flat_map(|mesh| mesh.sewn_to.iter().zip(&mesh.areas)).zip(nodes);
+            let stitches =
+                sewn.filter(|((_, area), _)| **area > 0.0).map(|((&target, _), &node)| [node, nodes[target as usize]]);
+            all.stitches.extend(stitches.filter(|[node, target]| node != target));
+        }
+        all.sewn_to = (0..all.vertices.len() as u32).filter(|_| !all.stitches.is_empty()).collect();
+        all.stitches.iter().for_each(|&[node, target]| all.sewn_to[node as usize] = target);
         cloths.sort_by_key(|(cloth, _)| !cloth.self_collision);
         cloths.iter().for_each(|(cloth, nodes)| all.add_cloth_features(cloth, nodes));
         all
@@ -141,6 +168,13 @@ impl Topology {
     #[inline(always)]
     pub fn surface(&self, node: u32) -> &Surface {
         &self.surfaces[self.owners[node as usize] as usize]
+    }
+
+    /// Whether two features of cloth will share a vertex once their seam is closed. They never collide, so that it can close.
+    pub fn are_sewn_together(&self, first: &[u32], second: &[u32]) -> bool {
+        let target = |&node: &u32| self.sewn_to[node as usize];
+        !self.stitches.is_empty()
+            && first.iter().map(target).any(|own| second.iter().map(target).any(|other| other == own))
     }
 
     pub fn share_a_group(&self, first_node: u32, second_node: u32) -> bool {
@@ -181,10 +215,11 @@ impl Topology {
         let (nodes, spacing) = (self.add_nodes(room), cloth.spacing());
         self.vertices.resize(nodes.end, cloth.vertices().start);
         self.inverse_masses.resize(nodes.end, 0.0);
-        for (vertex, node) in cloth.vertices().zip(&mut slots) {
+        let rest = cloth.rest_positions();
+        for ((vertex, node), rest) in cloth.vertices().zip(&mut slots).zip(rest) {
             *node += nodes.start as u32;
             let (node, mass) = (*node as usize, cloth.vertex_mass(vertex));
-            (self.vertices[node], self.rest[node]) = (vertex, cloth.rest_position(vertex).as_vec3());
+            (self.vertices[node], self.rest[node]) = (vertex, rest.as_vec3());
             if mass > 0.0 && cloth.pins().binary_search(&vertex).is_err() {
                 self.inverse_masses[node] = 1.0 / mass;
             }
@@ -199,7 +234,7 @@ impl Topology {
             thickness: cloth.kept_thickness(),
             spacing,
             grain: cloth.grain(),
-            strength: (cloth.stencil.structural[0] + cloth.stencil.structural[1]) / 2.0 * spacing,
+            strength: cloth.strength(),
             mass: cloth.density * spacing * spacing,
             ..Surface::default()
         });
@@ -266,6 +301,11 @@ impl ClothModel {
         2.0 * self.area() / self.triangle_count() as f64 / self.coarseness()
     }
 
+    /// The pull (N) that would double the length of a strip one spacing wide.
+    pub(crate) fn strength(&self) -> f64 {
+        (self.stencil.structural[0] + self.stencil.structural[1]) / 2.0 * self.spacing()
+    }
+
     /// Parts that are closer than this cannot tell which side they are on, in m.
     fn grain(&self) -> f64 {
         SLOP_SHARE * self.extent()
@@ -276,11 +316,27 @@ impl ClothModel {
         (2.0 * self.margin).max(THINNEST_SHARE * self.spacing()).max(THINNEST_GRAINS * self.grain())
     }
 
-    /// In its own axes, in m.
-    pub(crate) fn rest_position(&self, vertex: u32) -> DVec3 {
-        match &self.mesh {
-            Some(mesh) => mesh.positions[self.local(vertex)] - mesh.bounds[0],
-            None => (self.uv(vertex) * glam::DVec2::from(self.size)).extend(0.0),
-        }
+    /// Of each vertex in its own axes, in m. A seam lies midway between its panels.
+    pub(crate) fn rest_positions(&self) -> Vec<DVec3> {
+        let Some(mesh) = &self.mesh else {
+            return self
+                .vertices()
+                .map(|vertex| (self.uv(vertex) * glam::DVec2::from(self.size)).extend(0.0))
+                .collect();
+        };
+        let own: Vec<_> = mesh.positions.iter().map(|position| position - mesh.bounds[0]).collect();
+        if self.stitches() > 0 { mean_of_welds(&own, &mesh.welded_to, |_| true) } else { own }
     }
+}
+
+/// Each vertex at the mean of those that `count` among the ones that it is welded to, if there are any.
+pub fn mean_of_welds(positions: &[DVec3], welded_to: &[u32], counts: impl Fn(usize) -> bool) -> Vec<DVec3> {
+    let mut sums = vec![glam::DVec4::ZERO; positions.len()];
+    (0..positions.len())
+        .filter(|&vertex| counts(vertex))
+        .for_each(|vertex| sums[welded_to[vertex] as usize] += positions[vertex].extend(1.0));
+    let mean = |(&target, &own): (&u32, &DVec3)| {
+        Some(sums[target as usize]).filter(|sum| sum.w > 0.0).map_or(own, |sum| sum.truncate() / sum.w)
+    };
+    welded_to.iter().zip(positions).map(mean).collect()
 }

@@ -25,6 +25,9 @@ pub struct Track {
     is_looping: bool,
     /// The stations that are left by a jump.
     jumps: Vec<usize>,
+    /// If a cloth ignores part of its motion or sets a distance for teleports: the length of a frame (s), and the least such
+    /// distance (m). It then moves evenly through each frame, as that cloth is told once a frame how it moves.
+    framing: Option<[f64; 2]>,
 }
 
 /// The part of a track between two jumps. It stands still beyond those.
@@ -33,11 +36,24 @@ pub struct Leg<'a> {
     track: &'a Track,
     /// In s.
     times: [f64; 2],
+    /// When its frame starts, in s.
+    start: f64,
 }
 
 impl Leg<'_> {
-    fn placement(self, time: f64) -> (DVec3, DQuat) {
+    fn keyed(self, time: f64) -> (DVec3, DQuat) {
         self.track.placement(time.max(self.times[0]).min(self.times[1]))
+    }
+
+    fn placement(self, time: f64) -> (DVec3, DQuat) {
+        let Some([seconds, teleport_distance]) = self.track.framing else { return self.keyed(time) };
+        let ([from, to], share) =
+            ([self.start, self.start + seconds].map(|time| self.keyed(time)), (time - self.start) / seconds);
+        if from.0.distance(to.0) > teleport_distance {
+            from
+        } else {
+            (from.0.lerp(to.0, share), from.1.slerp(to.1, share).normalize())
+        }
     }
 
     /// At `time` (s), with the velocities that lead to where it is `seconds` later.
@@ -99,8 +115,11 @@ impl Track {
                 "a loop would jump from here to the first key; end it with a key that is placed like the first";
             return refuse(stations.len() - 1, problem.to_owned());
         }
-        let mut pins = scene.cloths.iter().flat_map(|cloth| &cloth.pins);
-        let carries = pins.any(|pin| pin.attach.is_some() && pin.attach == collider.name);
+        let carried = || scene.cloths.iter().filter(|cloth| cloth.is_carried_by(collider));
+        let (carries, distance) =
+            (carried().next().is_some(), carried().filter_map(|cloth| cloth.teleport_distance).reduce(f64::min));
+        let is_framed = distance.is_some() || carried().any(|cloth| cloth.ignored_motion > 0.0);
+        let framing = is_framed.then_some([1.0 / scene.solver.fps, distance.unwrap_or(f64::INFINITY)]);
         let speed = |key: usize| {
             stations.get(key..).and_then(<[_]>::first_chunk).map_or(0.0, |&[from, to]| from.peak_speeds(to)[0])
         };
@@ -111,7 +130,7 @@ impl Track {
                 && speed(key) > JUMP_FACTOR * speed(key.wrapping_sub(1)).max(speed(key + 1))
         };
         let jumps = (0..stations.len() - 1).filter(|_| carries).filter(is_jump).collect();
-        Ok(Some(Self { stations, is_looping: collider.looping, jumps }))
+        Ok(Some(Self { stations, is_looping: collider.looping, jumps, framing }))
     }
 
     /// At `time` (s).
@@ -142,19 +161,22 @@ impl Track {
                 [times[0], times[1].min(start)]
             };
         }
-        Leg { track: self, times }
+        Leg { track: self, times, start: time }
     }
 
     /// Its placements before and after, if it jumps at the end of the frame between two times (s).
     pub fn jump(&self, [start, end]: [f64; 2]) -> Option<[(DVec3, DQuat); 2]> {
         let legs = [start, end].map(|time| self.during(time));
-        (legs[0].times[0] < legs[1].times[0]).then(|| legs.map(|leg| leg.placement(end)))
+        let is_far = |[_, distance]: [f64; 2]| legs[0].keyed(start).0.distance(legs[0].keyed(end).0) > distance;
+        (legs[0].times[0] < legs[1].times[0] || self.framing.is_some_and(is_far))
+            .then(|| legs.map(|leg| leg.placement(end)))
     }
 
     /// A bound on the speed (m/s) of points within `arm` (m) of the collider's position.
     pub(super) fn peak_speed(&self, arm: f64) -> f64 {
         let stretches = self.stations.windows(2).enumerate().filter(|(key, _)| !self.jumps.contains(key));
         let speeds = stretches.map(|(_, pair)| pair[0].peak_speeds(pair[1]));
-        speeds.map(|[speed, spin]| speed + spin * arm).fold(0.0, f64::max)
+        let most = self.framing.map_or(f64::INFINITY, |[seconds, teleport_distance]| teleport_distance / seconds);
+        speeds.map(|[speed, spin]| speed.min(most) + spin * arm).fold(0.0, f64::max)
     }
 }

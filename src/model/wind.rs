@@ -84,7 +84,7 @@ impl Model {
         }
     }
 
-    pub(crate) fn has_gusts(&self) -> bool {
+    pub(super) fn has_gusts(&self) -> bool {
         !self.0.gusts.0.is_empty()
     }
 

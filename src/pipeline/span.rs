@@ -34,6 +34,8 @@ pub(crate) struct Span<'a> {
     pub poses: &'a [Option<[Arc<Pose>; 2]>],
     /// By pinned vertex: where it is to be at the end of the frame.
     pub pin_goals: &'a BTreeMap<u32, DVec3>,
+    /// By the first vertex of a cloth: the part of its wearer's velocity that it ignores, in m/s. Its air moves along.
+    pub drifts: &'a BTreeMap<u32, DVec3>,
     /// Whether earlier steps say nothing about the first: the state or the kind of step was replaced.
     pub is_fresh: bool,
     /// Whether the first has to measure anew where attached vertices are on their colliders.
@@ -96,7 +98,22 @@ impl Span<'_> {
     /// On a cloth at both ends of the frame, in m/s. They change evenly in between.
     pub fn gusts(&self, cloth: &ClothModel) -> [DVec3; 2] {
         let times = [self.frame_start, self.frame_start + self.model.frame_seconds()];
-        times.map(|time| self.model.gust(&self.environment, cloth, time))
+        let gusts = times.map(|time| self.model.gust(&self.environment, cloth, time));
+        self.drifts.get(&cloth.vertices().start).map_or(gusts, |drift| gusts.map(|gust| gust + drift))
+    }
+
+    /// For each tether: its place at both ends of the frame (m), and the direction away from the skin in between.
+    pub fn tether_paths(&self) -> impl Iterator<Item = [DVec3; 3]> {
+        let states = [0.0, self.model.frame_seconds()]
+            .map(|elapsed| Vec::from_iter((0..self.colliders.len()).map(|index| self.collider(index, elapsed))));
+        self.model.attachments().tethers.iter().map(move |tether| {
+            let [[from, first], [to, last]] = [0, 1].map(|end| {
+                tether.place(self.model, |index| {
+                    (states[end][index], self.poses[index].as_ref().map(|poses| &*poses[end]))
+                })
+            });
+            [from, to, (first + last).normalize_or(DVec3::Y)]
+        })
     }
 
     /// The share of the frame that has passed in the middle of `substep`.

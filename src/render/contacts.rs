@@ -1,6 +1,6 @@
 //! Which vertices of a state touch something. It looks at distances alone, so it serves every backend.
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 use crate::State;
 use crate::geometry::Tree;
@@ -58,12 +58,16 @@ pub fn on_cloth(state: &State) -> Vec<u32> {
         return Vec::new();
     }
     let tree = Tree::sorting(&mut faces, |face| face.map(|vertex| state.positions[vertex as usize]));
-    let touches = |cloth: &ClothModel, vertex: u32| {
-        let (reach, at_rest) = (TOUCH * cloth.kept_thickness(), |vertex| cloth.rest_position(vertex).as_vec3());
+    let touches = |cloth: &ClothModel, rest: &[DVec3], vertex: u32| {
+        let (reach, at_rest) = (TOUCH * cloth.kept_thickness(), |vertex: u32| rest[cloth.local(vertex)].as_vec3());
         near(&tree, state.positions[vertex as usize], reach).any(|face| {
             !cloth.vertices().contains(&faces[face][0])
                 || distance(&faces[face].map(at_rest), at_rest(vertex)) > 2.0 * reach
         })
     };
-    colliding().flat_map(|cloth| cloth.vertices().filter(move |&vertex| touches(cloth, vertex))).collect()
+    let of_cloth = |cloth: &ClothModel| {
+        let rest = cloth.rest_positions();
+        Vec::from_iter(cloth.vertices().filter(|&vertex| touches(cloth, &rest, vertex)))
+    };
+    colliding().flat_map(of_cloth).collect()
 }

@@ -6,8 +6,10 @@ use super::look::Look;
 use super::view::{cloth_color, collider_color};
 use crate::model::Model;
 use crate::physics::motion::ColliderState;
-use crate::scene::Shape;
+use crate::scene::{Pattern, Shape};
 
+/// In place of the plain pattern on panels, whose edges are not those of their UVs.
+const UNHEMMED: u32 = u32::MAX;
 /// Of a round collider's radius.
 const MAX_INSET_SHARE: f64 = 0.05;
 
@@ -31,7 +33,10 @@ impl ClothInstance {
         let instance = |index: usize| Self {
             color: cloth_color(model.scene(), index),
             size: model.cloths()[index].size.map(|side| side as f32),
-            pattern: model.scene().cloths[index].pattern as u32,
+            pattern: match model.scene().cloths[index].pattern {
+                Pattern::Plain if model.scene().cloths[index].has_seams() => UNHEMMED,
+                pattern => pattern as u32,
+            },
             look: model.scene().cloths[index].material.preset.into(),
         };
         (0..model.cloths().len()).map(instance).collect()

@@ -40,7 +40,7 @@ pub const TINT_LAYOUT: wgpu::VertexBufferLayout<'static> = wgpu::VertexBufferLay
 
 /// Colours are in sRGB.
 pub struct Marks {
-    /// For each vertex.
+    /// For each vertex of the [`MeshBuffers`](super::mesh_buffers::MeshBuffers).
     pub tints: Vec<[u8; 4]>,
     pub lines: Vec<[LineEnd; 2]>,
 }
@@ -73,6 +73,12 @@ impl Marks {
             }
         }
         state.model().fill_welds(&mut marks.tints);
+        for cloth in state.model().cloths() {
+            for point in cloth.render_surface.iter().flat_map(|surface| &surface.points) {
+                let nearest = cloth.vertices().start + point.corners[point.weights.max_position()];
+                marks.tints.push(marks.tints[nearest as usize]);
+            }
+        }
         marks
     }
 

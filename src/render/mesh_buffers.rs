@@ -60,6 +60,8 @@ pub struct MeshBuffers {
     sheets: wgpu::Buffer,
     fans: wgpu::Buffer,
     kernel: Kernel,
+    /// Places the vertices of the render meshes, if there are any, of which there are so many.
+    follower: Option<(Kernel, wgpu::BindGroup, u32)>,
     /// The latest, and once the simulation is drawn between its frames the one before.
     snapshots: Vec<Snapshot>,
     /// Each with its first vertex and its uniform.
@@ -93,10 +95,17 @@ impl MeshBuffers {
         Self::check_size(gpu, model)?;
         let kernel = gpu.kernel(Program::Surface)?;
         let mut triangles = Vec::with_capacity(model.triangle_count());
-        let mut index_ranges = Vec::new();
+        let (mut index_ranges, mut points) = (Vec::new(), Vec::new());
         for cloth in model.cloths() {
             let first = 3 * triangles.len() as u32;
-            triangles.extend(cloth.triangles());
+            match &cloth.render_surface {
+                Some(surface) => {
+                    let first = (model.particles() + points.len()) as u32;
+                    triangles.extend(surface.faces.iter().map(|face| face.map(|vertex| first + vertex)));
+                    points.extend(surface.points.iter().map(|point| layout::RenderPoint::new(cloth, point)));
+                }
+                None => triangles.extend(cloth.triangles()),
+            }
             index_ranges.push(first..3 * triangles.len() as u32);
         }
         // A binding cannot be empty.
@@ -106,7 +115,10 @@ impl MeshBuffers {
             sheets.push(layout::Sheet::new(cloth, fans.len() as u32));
             cloth.mesh.iter().for_each(|mesh| crate::backends::gpu::triangles::encode_fans(mesh, &mut fans));
         }
-        if size_of_val(&fans[..]) as u64 > gpu.max_binding_bytes() {
+        let count = (model.particles() + points.len()).max(1) as u64;
+        // The kernel of the render meshes is bound to all vertices at once.
+        let of_points = if points.is_empty() { 0 } else { (count * VERTEX_BYTES).max(points.size().get()) };
+        if of_points.max(size_of_val(&fans[..]) as u64) > gpu.max_binding_bytes() {
             return Err(model
                 .invalid_size(format!("its meshes are too large to draw on {}; use coarser ones", gpu.info().name)));
         }
@@ -115,27 +127,32 @@ impl MeshBuffers {
         let mut buffers = gpu.scoped(|| Self {
             gpu: gpu.clone(),
             model: model.clone(),
-            vertices: gpu.buffer(
-                "muslin vertices",
-                model.particles().max(1) as u64 * VERTEX_BYTES,
-                BufferUsages::VERTEX | shared,
-            ),
-            tangents: gpu.buffer(
-                "muslin tangents",
-                model.particles().max(1) as u64 * TANGENT_BYTES,
-                BufferUsages::VERTEX | shared,
-            ),
+            vertices: gpu.buffer("muslin vertices", count * VERTEX_BYTES, BufferUsages::VERTEX | shared),
+            tangents: gpu.buffer("muslin tangents", count * TANGENT_BYTES, BufferUsages::VERTEX | shared),
             indices: gpu.filled("muslin indices", bytemuck::cast_slice(&triangles), BufferUsages::INDEX | shared),
             index_ranges,
             sheets: gpu.filled("muslin sheets", &encode(&sheets), BufferUsages::STORAGE),
             fans: gpu.filled("muslin fans", bytemuck::cast_slice(&fans), BufferUsages::STORAGE),
             kernel,
+            follower: None,
             snapshots: Vec::new(),
             parts: (0..model.particles() as u32).step_by(part_size(gpu) as usize).map(part).collect(),
             uploader: Uploader::new(gpu),
             poses: Vec::new(),
             bodies: None,
         })?;
+        if !points.is_empty() {
+            let kernel = gpu.kernel(Program::RenderMesh)?;
+            let group = gpu.scoped(|| {
+                let points = gpu.filled("muslin render points", &encode(&points), BufferUsages::STORAGE);
+                kernel.bind(gpu, |name| match name {
+                    "render_points" => points.as_entire_buffer_binding(),
+                    "tangents" => buffers.tangents.as_entire_buffer_binding(),
+                    _ => buffers.vertices.as_entire_buffer_binding(),
+                })
+            })?;
+            buffers.follower = Some((kernel, group, points.len() as u32));
+        }
         buffers.add_snapshot()?;
         Ok(buffers)
     }
@@ -243,12 +260,12 @@ impl MeshBuffers {
         (self.poses, self.bodies) = (state.poses.clone(), None);
     }
 
-    /// One [`Vertex`] for each particle. Usable as `VERTEX`, `STORAGE` and `COPY_SRC`.
+    /// One [`Vertex`] for each particle, and then those of the render meshes. Usable as `VERTEX`, `STORAGE` and `COPY_SRC`.
     pub fn vertices(&self) -> &wgpu::Buffer {
         &self.vertices
     }
 
-    /// Four `f32` for each particle, as in glTF: the unit tangent along U, and the sign with which the normal times
+    /// Four `f32` for each vertex, as in glTF: the unit tangent along U, and the sign with which the normal times
     /// the tangent points along V. Usable like the vertices.
     pub fn tangents(&self) -> &wgpu::Buffer {
         &self.tangents
@@ -265,7 +282,7 @@ impl MeshBuffers {
         self.index_ranges.last().map_or(0, |range| range.end)
     }
 
-    /// Each cloth's indices, to draw it with its own material.
+    /// Each cloth's indices, to draw it with its own material. They are those of its render mesh if it has one.
     pub fn index_ranges(&self) -> &[Range<u32>] {
         &self.index_ranges
     }
@@ -284,6 +301,9 @@ impl MeshBuffers {
         for (&(first_vertex, _), group) in self.parts.iter().zip(&self.snapshots[0].groups) {
             self.kernel.run(&mut pass, group, self.part_length(first_vertex).div_ceil(LINEAR_WORKGROUP));
         }
+        self.follower
+            .iter()
+            .for_each(|(kernel, group, count)| kernel.run(&mut pass, group, count.div_ceil(LINEAR_WORKGROUP)));
     }
 
     fn part_length(&self, first_vertex: u32) -> u32 {

@@ -37,7 +37,9 @@ impl BuiltIn {
         "cape",
         "twist",
         "tumble",
-        "dress"
+        "dress",
+        "sewing",
+        "pillow"
     ];
 
     /// The one called `name`.

@@ -1,10 +1,12 @@
 //! The `[[cloth]]` table.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 use serde::Deserialize;
 
 use super::write::is_default;
-use super::{Groups, Material, Mesh, Pin};
+use super::{Collider, Groups, Map, Material, Mesh, Part, Pin, RenderMesh, SewingPattern};
 
 /// One piece of cloth.
 #[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
@@ -14,10 +16,15 @@ use super::{Groups, Material, Mesh, Pin};
 pub struct Cloth {
     /// Shown in reports and written to files. The default is `cloth0`, `cloth1` and so on.
     pub name: Option<String>,
-    /// The rest shape. A cloth has either this or a mesh.
+    /// The rest shape. A cloth has this, a mesh or a sewing pattern.
     pub grid: Option<Grid>,
     /// The rest shape, in place of a grid.
     pub mesh: Option<Mesh>,
+    /// Flat panels and their seams, in place of a grid.
+    pub sewing_pattern: Option<SewingPattern>,
+    /// The collider around whose bind pose it is laid out. Before time 0 it is pushed out of that and of the cloths that are
+    /// worn under it, carried to the first pose, and left to settle.
+    pub worn_by: Option<String>,
     /// Of the grid's centre or the mesh's origin, in m.
     #[serde(default, skip_serializing_if = "is_default")]
     #[cfg_attr(test, schemars(with = "[f64; 3]"))]
@@ -45,6 +52,27 @@ pub struct Cloth {
     pub material: Material,
     /// Textbook springs in place of the material's stretch, shear and bending.
     pub springs: Option<Springs>,
+    /// Above the air's, in Pa. The cloth must be closed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pressure: f64,
+    /// The share by which the rest lengths of a mesh or a pattern are shorter than they are given.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shrinkage: f64,
+    /// The share of its wearer's travel that it does not feel, from 0 to 1. Without a wearer, that is what holds its first attached pin.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ignored_motion: f64,
+    /// If its wearer moves further than this in one frame, in m, both are teleported.
+    pub teleport_distance: Option<f64>,
+    /// Values for each vertex.
+    #[serde(default, rename = "map", skip_serializing_if = "is_default")]
+    pub maps: Vec<Map>,
+    /// The panels or the groups that differ from the rest.
+    #[serde(default, rename = "part", skip_serializing_if = "is_default")]
+    pub parts: Vec<Part>,
+    /// What is drawn and exported in its place.
+    pub render_mesh: Option<RenderMesh>,
+    #[serde(skip)]
+    pub(crate) fitting: Fitting,
     /// The vertices that are held. Of two pins on one vertex, the later counts.
     #[serde(default, rename = "pin", skip_serializing_if = "is_default")]
     pub pins: Vec<Pin>,
@@ -73,6 +101,31 @@ impl PartialEq for Stated {
     }
 }
 
+/// How far a cloth has been dressed. Cloths are equal either way.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fitting {
+    /// Whether it is being sewn, and its panels are still apart.
+    pub is_open: bool,
+    pub fit: Option<Arc<Fit>>,
+    /// A hash of the scene that it was dressed for. A fit from a checkpoint has none, and is taken on trust.
+    pub key: Option<u64>,
+}
+
+impl PartialEq for Fitting {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// Each vertex of a dressed cloth, in world coordinates (m).
+#[derive(Debug, Deserialize, PartialEq, serde::Serialize)]
+pub(crate) struct Fit {
+    /// Closed, and outside its wearer's bind pose.
+    pub bound: Vec<DVec3>,
+    /// At time 0.
+    pub start: Vec<DVec3>,
+}
+
 impl Cloth {
     /// A level cotton sheet at the origin, of `particles` and `size` (m) along X and Z.
     pub fn grid(particles: [u32; 2], size: [f64; 2]) -> Self {
@@ -84,11 +137,53 @@ impl Cloth {
         Self::shaped(None, Some(mesh))
     }
 
+    /// Cotton that is cut and sewn to a `pattern`.
+    pub fn sewn(pattern: SewingPattern) -> Self {
+        Self { sewing_pattern: Some(pattern), ..Self::shaped(None, None) }
+    }
+
+    /// Sets the collider that wears it.
+    pub fn worn_by(mut self, collider: impl Into<String>) -> Self {
+        self.worn_by = Some(collider.into());
+        self
+    }
+
+    /// Lets go of a collider that is being removed: it no longer wears this, and the pins that are attached to it are removed.
+    pub fn detach(&mut self, collider: &Collider) {
+        self.pins.retain(|pin| pin.attach.is_none() || pin.attach != collider.name);
+        self.worn_by.take_if(|wearer| Some(&*wearer) == collider.name.as_ref());
+    }
+
+    /// Whether a collider wears it, or holds any of its pins.
+    pub(crate) fn is_carried_by(&self, collider: &Collider) -> bool {
+        collider.name.is_some()
+            && (self.worn_by == collider.name || self.pins.iter().any(|pin| pin.attach == collider.name))
+    }
+
+    pub(crate) fn has_seams(&self) -> bool {
+        self.sewing_pattern.is_some() || self.mesh.as_ref().is_some_and(|mesh| mesh.sew)
+    }
+
+    /// Whether anything is done to it before time 0.
+    pub(crate) fn is_garment(&self) -> bool {
+        self.has_seams() || self.worn_by.is_some()
+    }
+
     fn shaped(grid: Option<Grid>, mesh: Option<Mesh>) -> Self {
         Self {
             name: None,
             grid,
             mesh,
+            sewing_pattern: None,
+            worn_by: None,
+            pressure: 0.0,
+            shrinkage: 0.0,
+            ignored_motion: 0.0,
+            teleport_distance: None,
+            maps: Vec::new(),
+            parts: Vec::new(),
+            render_mesh: None,
+            fitting: Fitting::default(),
             position: DVec3::ZERO,
             rotation: DVec3::ZERO,
             velocity: DVec3::ZERO,

@@ -25,12 +25,22 @@ pub struct Mesh {
     pub up: Up,
     /// A factor on top of the unit.
     pub scale: f64,
-    /// For a collider: the name of the animation that moves its joints, or its number from 0.
+    /// For a collider: the name of the animation that moves its joints and morph targets, or its number from 0.
     pub animation: Option<String>,
     /// Whether the animation starts over at its end, as it does by default.
     pub looping: bool,
     /// For a collider: whether it has joints without an animation, for a program to move.
     pub skinned: bool,
+    /// For a collider: a PC2 file with the position of each vertex in each frame, in place of an animation.
+    pub point_cache: Option<PathBuf>,
+    /// For a cloth: whether its loose edges are seams, which close before time 0.
+    pub sew: bool,
+    /// For a cloth: whether vertices in the same place are joined, as they are by default.
+    pub weld: bool,
+    /// For a cloth: whether its UVs are its rest shape.
+    pub rest_from_uvs: bool,
+    /// The length of one unit of those, in m. The default keeps the mesh's area.
+    pub uv_scale: Option<f64>,
     pub(crate) source: MeshSource,
     pub(crate) cache: Cache,
 }
@@ -82,6 +92,11 @@ impl Mesh {
             animation: None,
             looping: true,
             skinned: false,
+            point_cache: None,
+            sew: false,
+            weld: true,
+            rest_from_uvs: false,
+            uv_scale: None,
             source,
             cache: Default::default(),
         }
@@ -149,6 +164,11 @@ impl Mesh {
 
     pub(crate) fn has_joints(&self) -> bool {
         self.skinned || self.animation.is_some()
+    }
+
+    /// Whether it deforms by itself.
+    pub(crate) fn is_animated(&self) -> bool {
+        self.animation.is_some() || self.point_cache.is_some()
     }
 }
 
@@ -223,10 +243,22 @@ struct MeshTable {
     dress: bool,
     /// Of the dress: the factor on its rows and its columns, from 0.5 to 16. At 1 it has about 4,400 vertices.
     fineness: Option<f64>,
-    /// For a collider: the animation that moves its joints.
+    /// For a collider: the animation that moves its joints and morph targets.
     animation: Option<String>,
     /// Whether the animation starts over at its end, as it does by default.
     r#loop: Option<bool>,
+    /// For a collider: a PC2 file with a sample for each frame, in the mesh's coordinates. It loops only if told to.
+    cache: Option<PathBuf>,
+    /// For a cloth: take its loose edges as seams.
+    #[serde(default, skip_serializing_if = "is_default")]
+    sew: bool,
+    /// For a cloth: whether vertices in the same place are joined, as they are by default.
+    weld: Option<bool>,
+    /// For a cloth: take its rest shape from its UVs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    rest_from_uvs: bool,
+    /// The length of one unit of those, in m. The default keeps the mesh's area.
+    uv_scale: Option<f64>,
     /// For a collider: keep its joints without an animation, for a program to move.
     #[serde(default, skip_serializing_if = "is_default")]
     skinned: bool,
@@ -284,7 +316,12 @@ impl TryFrom<MeshTable> for Mesh {
             up: table.up,
             scale: table.scale.unwrap_or(1.0),
             animation: table.animation,
-            looping: table.r#loop.unwrap_or(true),
+            looping: table.r#loop.unwrap_or(table.cache.is_none()),
+            point_cache: table.cache,
+            sew: table.sew,
+            weld: table.weld.unwrap_or(true),
+            rest_from_uvs: table.rest_from_uvs,
+            uv_scale: table.uv_scale,
             skinned: table.skinned,
             ..Self::of(source)
         })
@@ -292,7 +329,22 @@ impl TryFrom<MeshTable> for Mesh {
 }
 
 impl From<Mesh> for MeshTable {
-    fn from(Mesh { unit, up, scale, animation, looping, skinned, source, cache: _ }: Mesh) -> Self {
+    fn from(mesh: Mesh) -> Self {
+        let Mesh {
+            unit,
+            up,
+            scale,
+            animation,
+            looping,
+            skinned,
+            point_cache: cache,
+            sew,
+            weld,
+            rest_from_uvs,
+            uv_scale,
+            source,
+            cache: _,
+        } = mesh;
         let (figure, mut dress, mut fineness) = (source == MeshSource::Figure, false, None);
         let (mut file, mut object, mut data, mut inline, mut disc) = (None, None, None, None, None);
         match source {
@@ -308,7 +360,28 @@ impl From<Mesh> for MeshTable {
             MeshSource::Dress { fineness: own } => (dress, fineness) = (true, (own != 1.0).then_some(own)),
             MeshSource::Figure => {}
         }
-        let (scale, r#loop) = ((scale != 1.0).then_some(scale), (!looping).then_some(false));
-        Self { file, object, data, inline, disc, unit, up, scale, figure, dress, fineness, animation, r#loop, skinned }
+        let (scale, r#loop) = ((scale != 1.0).then_some(scale), (looping != cache.is_none()).then_some(looping));
+        let weld = (!weld).then_some(false);
+        Self {
+            file,
+            object,
+            data,
+            inline,
+            disc,
+            unit,
+            up,
+            scale,
+            figure,
+            dress,
+            fineness,
+            animation,
+            r#loop,
+            skinned,
+            cache,
+            sew,
+            weld,
+            rest_from_uvs,
+            uv_scale,
+        }
     }
 }

@@ -8,14 +8,17 @@ mod cloth;
 mod collider;
 mod collider_table;
 mod groups;
+mod map;
 mod material;
 mod mesh;
 mod names;
 mod pin;
 mod read;
+mod render_mesh;
 #[cfg(test)]
 mod schema;
 mod settings;
+mod sewing_pattern;
 mod source;
 mod validate;
 mod write;
@@ -25,8 +28,11 @@ use serde::Deserialize;
 
 pub use builtin::BuiltIn;
 pub use cloth::{Cloth, Grid, Pattern, Pleats, Springs};
+pub(crate) use cloth::{Fit, Fitting};
 pub use collider::{Collider, Key, Shape};
 pub use groups::Groups;
+pub(crate) use map::MapSource;
+pub use map::{Channel, Map, Part, Quantity};
 pub use material::{Fabric, Material};
 pub(crate) use mesh::{Disc, MeshSource};
 pub use mesh::{Mesh, Unit, Up};
@@ -34,7 +40,10 @@ pub(crate) use names::{by_name, named, unknown};
 pub(crate) use pin::Selector;
 pub use pin::{Edge, Pin};
 pub(crate) use read::read_text;
+pub use render_mesh::RenderMesh;
 pub use settings::{Camera, Gusts, Integrator, Solver, World};
+pub(crate) use sewing_pattern::PatternSource;
+pub use sewing_pattern::SewingPattern;
 
 /// Everything needed to start a simulation.
 ///
@@ -105,6 +114,19 @@ impl Scene {
         }
     }
 
+    /// The one collider of that `name`.
+    pub(crate) fn collider_named(&self, name: &str) -> Result<usize, String> {
+        let mut namesakes =
+            (0..self.colliders.len()).filter(|&index| self.colliders[index].name.as_deref() == Some(name));
+        let known = || self.colliders.iter().filter_map(|collider| collider.name.as_deref());
+        match (namesakes.next(), namesakes.next()) {
+            (Some(index), None) => Ok(index),
+            (Some(_), Some(_)) => Err(format!("several colliders are named `{name}`; rename all but one")),
+            _ if known().next().is_none() => Err(format!("no collider has a name; give one name = \"{name}\"")),
+            _ => Err(unknown("collider", name, &known().collect::<Vec<_>>())),
+        }
+    }
+
     /// For each collider, where `other` has it: recognised by its name, or else by its place.
     pub(crate) fn collider_places_in(&self, other: &Self) -> Vec<Option<usize>> {
         let place = |(index, collider): (usize, &Collider)| {
@@ -116,8 +138,8 @@ impl Scene {
     }
 }
 
-/// The turn about the world's X, then Y, then Z axis.
-pub(crate) fn orientation(degrees: DVec3) -> DQuat {
+/// The turn of a scene's `rotation`: about the world's X, then Y, then Z axis.
+pub fn orientation(degrees: DVec3) -> DQuat {
     let radians = degrees.map(f64::to_radians);
     DQuat::from_euler(glam::EulerRot::XYZEx, radians.x, radians.y, radians.z)
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde::Deserialize;
 
+use super::write::is_default;
+
 /// Selects vertices to hold: still, or where they are on a collider.
 #[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -17,6 +19,16 @@ pub struct Pin {
     pub joint: Option<String>,
     /// They are let go when the first frame starts that is not before this time, in s.
     pub release: Option<f64>,
+    /// They are held from when the first frame starts that is not before this time, in s.
+    pub start: f64,
+    /// Whether each follows the nearest point of the collider's skin, in place of one joint.
+    pub skin: bool,
+    /// How far each may move from its place, in m.
+    pub max_distance: f64,
+    /// How far each may move from its place towards the skin, in m.
+    pub backstop: Option<f64>,
+    /// From 0 to 1. Under 1 they are held by springs, which at 0.5 let a lone vertex sag by 11 mm.
+    pub weight: f64,
     pub(crate) selector: Selector,
 }
 
@@ -30,7 +42,17 @@ pub(crate) enum Selector {
 
 impl Pin {
     fn of(selector: Selector) -> Self {
-        Self { attach: None, joint: None, release: None, selector }
+        Self {
+            attach: None,
+            joint: None,
+            release: None,
+            start: 0.0,
+            skin: false,
+            max_distance: 0.0,
+            backstop: None,
+            weight: 1.0,
+            selector,
+        }
     }
 
     /// These vertices, counted from 0 within the cloth.
@@ -59,6 +81,17 @@ impl Pin {
     pub fn on_joint(mut self, joint: impl Into<String>) -> Self {
         self.joint = Some(joint.into());
         self
+    }
+
+    /// Makes each follow the nearest point of the skin that they are attached to, within `max_distance` (m).
+    pub fn on_skin(mut self, max_distance: f64) -> Self {
+        (self.skin, self.max_distance) = (true, max_distance);
+        self
+    }
+
+    /// Whether the scene gives their places, which are otherwise where they are as it takes hold.
+    pub(crate) fn has_places(&self) -> bool {
+        self.skin || self.max_distance > 0.0 || self.weight < 1.0
     }
 
     /// Lets them go at `time` (s).
@@ -96,6 +129,19 @@ struct PinTable {
     joint: Option<String>,
     /// When they are let go, in s.
     release: Option<f64>,
+    /// When it takes hold, in s.
+    #[serde(default, skip_serializing_if = "is_default")]
+    start: f64,
+    /// Follow the nearest point of the collider's skin, in place of one joint.
+    #[serde(default, skip_serializing_if = "is_default")]
+    skin: bool,
+    /// How far each may move from its place, in m.
+    #[serde(default, skip_serializing_if = "is_default")]
+    max_distance: f64,
+    /// How far each may move from its place towards the skin, in m.
+    backstop: Option<f64>,
+    /// From 0 to 1, the default. Under 1 they are held by springs.
+    weight: Option<f64>,
 }
 
 impl TryFrom<PinTable> for Pin {
@@ -111,7 +157,18 @@ impl TryFrom<PinTable> for Pin {
         let mut given = selectors.into_iter().flatten();
         match (given.next(), given.next()) {
             (Some(selector), None) => {
-                Ok(Self { attach: table.attach, joint: table.joint, release: table.release, selector })
+                let PinTable { attach, joint, release, start, skin, max_distance, backstop, weight, .. } = table;
+                Ok(Self {
+                    attach,
+                    joint,
+                    release,
+                    start,
+                    skin,
+                    max_distance,
+                    backstop,
+                    weight: weight.unwrap_or(1.0),
+                    selector,
+                })
             }
             _ => Err("give each pin exactly one of `vertices`, `vertices_file`, `edge` and `box`"),
         }
@@ -119,8 +176,22 @@ impl TryFrom<PinTable> for Pin {
 }
 
 impl From<Pin> for PinTable {
-    fn from(Pin { attach, joint, release, selector }: Pin) -> Self {
-        let table = Self { vertices: None, vertices_file: None, edge: None, r#box: None, attach, joint, release };
+    fn from(Pin { attach, joint, release, start, skin, max_distance, backstop, weight, selector }: Pin) -> Self {
+        let weight = (weight != 1.0).then_some(weight);
+        let table = Self {
+            vertices: None,
+            vertices_file: None,
+            edge: None,
+            r#box: None,
+            attach,
+            joint,
+            release,
+            start,
+            skin,
+            max_distance,
+            backstop,
+            weight,
+        };
         match selector {
             Selector::Vertices(vertices) => Self { vertices: Some(vertices), ..table },
             Selector::VerticesFile(path) => Self { vertices_file: Some(path), ..table },

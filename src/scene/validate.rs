@@ -7,7 +7,9 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{Cloth, Collider, Mesh, MeshSource, Scene, Selector, Shape};
+use super::{
+    Cloth, Collider, MapSource, Material, Mesh, MeshSource, PatternSource, Pin, Quantity, Scene, Selector, Shape,
+};
 use crate::Result;
 use crate::limits::{
     MAX_BODIES, MAX_CLOTHS, MAX_COLLIDERS, MAX_COORDINATE, MAX_ITERATIONS, MAX_PARTICLES, MAX_SIDE, MAX_SPEED,
@@ -18,6 +20,7 @@ const LENGTH: RangeInclusive<f64> = 1e-4..=1e4;
 const STIFFNESS: RangeInclusive<f64> = 1e-6..=1e12;
 const STIFFNESS_OR_ZERO: RangeInclusive<f64> = 0.0..=1e12;
 const TIME: RangeInclusive<f64> = 0.0..=1e7;
+const SHRINKAGE: RangeInclusive<f64> = -1.0..=crate::limits::MAX_SHRINKAGE;
 const MAX_DEGREES: f64 = 1e6;
 /// In m. Smaller cells are lost in the rounding of the squared length's guard.
 const MIN_CELL: f64 = 1e-6;
@@ -31,6 +34,15 @@ struct Keys<'a> {
 impl Keys<'_> {
     fn refuse(&self, key: &str, problem: impl Into<String>) -> Result<()> {
         Err(self.scene.invalid(&format!("{}{key}", self.prefix), problem))
+    }
+
+    /// Refuses the first of the `keys` that is given.
+    fn refuse_any(&self, keys: &[(&str, bool)], problem: &str) -> Result<()> {
+        keys.iter().find(|(_, is_given)| *is_given).map_or(Ok(()), |(key, _)| self.refuse(key, problem))
+    }
+
+    fn under(&self, table: &str) -> Self {
+        Self { scene: self.scene, prefix: format!("{}{table}.", self.prefix) }
     }
 
     fn number(&self, key: &str, value: f64, range: RangeInclusive<f64>, unit: &str) -> Result<()> {
@@ -132,20 +144,61 @@ impl Scene {
     }
 }
 
-fn validate_mesh_cloth(keys: &Keys, cloth: &Cloth, mesh: &Mesh) -> Result<()> {
-    for (key, is_given) in
-        [("grid", cloth.grid.is_some()), ("springs", cloth.springs.is_some()), ("pleats", cloth.pleats.is_some())]
-    {
-        if is_given {
-            return keys.refuse(key, "it does not go with a `mesh`; remove one of them");
+fn validate_shape(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()> {
+    let shape = match (&cloth.mesh, &cloth.sewing_pattern) {
+        (Some(_), Some(_)) => return keys.refuse("sewing_pattern", "it does not go with a `mesh`; remove one of them"),
+        (Some(mesh), _) => validate_still_mesh(keys, mesh).map(|()| "mesh")?,
+        (_, Some(pattern)) => {
+            keys.number("sewing_pattern.spacing", pattern.spacing, 1e-4..=100.0, "m")?;
+            if let PatternSource::File(path) = &pattern.source {
+                keys.path("sewing_pattern.file", path)?;
+            }
+            "sewing_pattern"
         }
-    }
-    if mesh.has_joints() {
-        let key = if mesh.skinned { "mesh.skinned" } else { "mesh.animation" };
-        return keys
-            .refuse(key, "only a collider's mesh has joints; remove it, and attach the cloth's pins to a joint");
-    }
+        _ => {
+            validate_grid(keys, cloth, particles)?;
+            let of_triangles = [
+                ("pressure", cloth.pressure != 0.0),
+                ("shrinkage", cloth.shrinkage != 0.0),
+                ("part", !cloth.parts.is_empty()),
+                ("map", cloth.maps.iter().any(|map| map.scales != Quantity::MaxDistance)),
+            ];
+            return keys
+                .refuse_any(&of_triangles, "a grid is open and the same all over; use a `mesh` or a `sewing_pattern`");
+        }
+    };
+    let of_grids =
+        [("grid", cloth.grid.is_some()), ("springs", cloth.springs.is_some()), ("pleats", cloth.pleats.is_some())];
+    keys.refuse_any(&of_grids, &format!("it does not go with a `{shape}`; remove one of them"))
+}
+
+/// One that is not a collider's.
+fn validate_still_mesh(keys: &Keys, mesh: &Mesh) -> Result<()> {
+    let moving = [
+        ("mesh.skinned", mesh.skinned),
+        ("mesh.animation", mesh.animation.is_some()),
+        ("mesh.cache", mesh.point_cache.is_some()),
+    ];
+    keys.refuse_any(
+        &moving,
+        "only a collider's mesh has joints or a cache; remove it, and attach the cloth's pins to a collider",
+    )?;
+    keys.number("mesh.uv_scale", mesh.uv_scale.unwrap_or(1.0), 1e-9..=1e9, "m")?;
+    keys.refuse_any(
+        &[("mesh.uv_scale", mesh.uv_scale.is_some() && !mesh.rest_from_uvs)],
+        "it goes with `rest_from_uvs = true`; add that, or remove it",
+    )?;
     validate_mesh(keys, mesh)
+}
+
+fn validate_unsimulated(keys: &Keys, mesh: &Mesh) -> Result<()> {
+    let of_cloth = [
+        ("mesh.sew", mesh.sew),
+        ("mesh.weld", !mesh.weld),
+        ("mesh.rest_from_uvs", mesh.rest_from_uvs),
+        ("mesh.uv_scale", mesh.uv_scale.is_some()),
+    ];
+    keys.refuse_any(&of_cloth, "it is only for the mesh that a cloth simulates; remove it")
 }
 
 fn validate_mesh(keys: &Keys, mesh: &Mesh) -> Result<()> {
@@ -156,12 +209,22 @@ fn validate_mesh(keys: &Keys, mesh: &Mesh) -> Result<()> {
     if let MeshSource::File { path, .. } = &mesh.source {
         keys.path("mesh.file", path)?;
     }
+    if let Some(path) = &mesh.point_cache {
+        keys.path("mesh.cache", path)?;
+        keys.refuse_any(
+            &[("mesh.cache", mesh.has_joints())],
+            "it takes the place of `animation` and `skinned`; remove either it or those",
+        )?;
+    }
     keys.number("mesh.scale", mesh.scale, 1e-9..=1e9, "")
 }
 
 fn validate_grid(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()> {
     let Some(grid) = cloth.grid else {
-        return keys.refuse("grid", "add one, such as grid = { particles = [64, 64], size = [1, 1] }, or a `mesh`");
+        return keys.refuse(
+            "grid",
+            "add one, such as grid = { particles = [64, 64], size = [1, 1] }, or a `mesh` or a `sewing_pattern`",
+        );
     };
     let sides = grid.particles.map(f64::from);
     keys.numbers("grid.particles", &sides, 2.0..=MAX_SIDE.into(), "particles a side")?;
@@ -193,20 +256,10 @@ fn validate_grid(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()> 
 }
 
 fn validate_cloth(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()> {
-    match &cloth.mesh {
-        Some(mesh) => validate_mesh_cloth(keys, cloth, mesh)?,
-        None => validate_grid(keys, cloth, particles)?,
-    }
+    validate_shape(keys, cloth, particles)?;
     keys.placement(cloth.position, cloth.rotation, cloth.velocity)?;
 
-    let material = &cloth.material;
-    keys.number("material.density", material.density, 1e-5..=1e5, "kg/m²")?;
-    keys.numbers("material.stretch", &material.stretch, STIFFNESS, "N/m")?;
-    keys.number("material.shear", material.shear, STIFFNESS_OR_ZERO, "N/m")?;
-    keys.numbers("material.bending", &material.bending, 0.0..=1e6, "N·m")?;
-    keys.number("material.damping", material.damping, 0.0..=100.0, "s")?;
-    keys.number("material.thickness", material.thickness, 0.0..=10.0, "m")?;
-    keys.number("material.friction", material.friction, 0.0..=100.0, "")?;
+    validate_material(keys, &cloth.material)?;
     if let Some(springs) = cloth.springs {
         keys.number("springs.structural", springs.structural, STIFFNESS_OR_ZERO, "N/m")?;
         keys.number("springs.shear", springs.shear, STIFFNESS_OR_ZERO, "N/m")?;
@@ -214,28 +267,98 @@ fn validate_cloth(keys: &Keys, cloth: &Cloth, particles: &mut u64) -> Result<()>
     }
     let color = cloth.color.unwrap_or_default().map(f64::from);
     keys.numbers("color", &color, 0.0..=1.0, "")?;
-    for (index, pin) in cloth.pins.iter().enumerate() {
-        keys.number(&format!("pin.{index}.release"), pin.release.unwrap_or_default(), TIME, "s")?;
-        if pin.joint.is_some() && pin.attach.is_none() {
-            return keys.refuse(&format!("pin.{index}.joint"), "name the collider that has it, with `attach`");
-        }
-        if let Selector::VerticesFile(path) = &pin.selector {
-            keys.path(&format!("pin.{index}.vertices_file"), path)?;
-        }
-        if let Selector::Box(bounds) = &pin.selector
-            && !bounds.min.cmple(bounds.max).all()
-        {
-            let (min, max) = (bounds.min, bounds.max);
-            let problem = format!("min {min} is not below max {max} on every axis; put the smaller values in min");
-            return keys.refuse(&format!("pin.{index}.box"), problem);
+    keys.number("pressure", cloth.pressure, 0.0..=1e9, "Pa")?;
+    keys.number("shrinkage", cloth.shrinkage, SHRINKAGE, "")?;
+    validate_wearing(keys, cloth)?;
+    for (index, part) in cloth.parts.iter().enumerate() {
+        let keys = &keys.under(&format!("part.{index}"));
+        part.material.iter().try_for_each(|material| validate_material(keys, material))?;
+        keys.number("shrinkage", part.shrinkage.unwrap_or_default(), SHRINKAGE, "")?;
+    }
+    for (index, map) in cloth.maps.iter().enumerate() {
+        keys.numbers(&format!("map.{index}.range"), &map.range, 0.0..=1e6, "")?;
+        if let MapSource::File(path) = &map.source {
+            keys.path(&format!("map.{index}.file"), path)?;
         }
     }
-    Ok(())
+    if let Some(render_mesh) = &cloth.render_mesh {
+        let keys = &keys.under("render_mesh");
+        keys.number("subdivisions", render_mesh.subdivisions.into(), 0.0..=4.0, "")?;
+        keys.number("thickness", render_mesh.thickness, 0.0..=10.0, "m")?;
+        if let Some(mesh) = &render_mesh.mesh {
+            let made = [("subdivisions", render_mesh.subdivisions > 0), ("thickness", render_mesh.thickness > 0.0)];
+            keys.refuse_any(&made, "it does not go with a `mesh`; remove one of them")?;
+            validate_still_mesh(keys, mesh).and_then(|()| validate_unsimulated(keys, mesh))?;
+        }
+    }
+    cloth.pins.iter().enumerate().try_for_each(|(index, pin)| validate_pin(&keys.under(&format!("pin.{index}")), pin))
+}
+
+fn validate_material(keys: &Keys, material: &Material) -> Result<()> {
+    keys.number("material.density", material.density, 1e-5..=1e5, "kg/m²")?;
+    keys.numbers("material.stretch", &material.stretch, STIFFNESS, "N/m")?;
+    keys.number("material.shear", material.shear, STIFFNESS_OR_ZERO, "N/m")?;
+    keys.numbers("material.bending", &material.bending, 0.0..=1e6, "N·m")?;
+    keys.number("material.damping", material.damping, 0.0..=100.0, "s")?;
+    keys.number("material.thickness", material.thickness, 0.0..=10.0, "m")?;
+    keys.number("material.friction", material.friction, 0.0..=100.0, "")
+}
+
+fn validate_wearing(keys: &Keys, cloth: &Cloth) -> Result<()> {
+    keys.number("ignored_motion", cloth.ignored_motion, 0.0..=1.0, "")?;
+    keys.number("teleport_distance", cloth.teleport_distance.unwrap_or(1.0), LENGTH, "m")?;
+    let following =
+        [("ignored_motion", cloth.ignored_motion > 0.0), ("teleport_distance", cloth.teleport_distance.is_some())];
+    let name = cloth.worn_by.as_ref().or(cloth.pins.iter().find_map(|pin| pin.attach.as_ref()));
+    match name.map(|name| keys.scene.collider_named(name)) {
+        Some(Err(problem)) if cloth.worn_by.is_some() => keys.refuse("worn_by", problem),
+        Some(Ok(wearer)) if keys.scene.colliders[wearer].mass.is_some() => {
+            keys.refuse_any(&following, "the cloth's wearer has a mass, and so is moved by it; remove one of them")
+        }
+        // Removing a collider leaves them behind.
+        None if !keys.scene.is_edited() => {
+            keys.refuse_any(&following, "nothing carries the cloth; give it `worn_by`, or a pin with `attach`")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn validate_pin(keys: &Keys, pin: &Pin) -> Result<()> {
+    keys.number("release", pin.release.unwrap_or_default(), TIME, "s")?;
+    keys.number("start", pin.start, TIME, "s")?;
+    keys.number("max_distance", pin.max_distance, 0.0..=*LENGTH.end(), "m")?;
+    keys.number("backstop", pin.backstop.unwrap_or_default(), 0.0..=*LENGTH.end(), "m")?;
+    keys.number("weight", pin.weight, 0.0..=1.0, "")?;
+    if let Some(release) = pin.release.filter(|&release| release <= pin.start && pin.start > 0.0) {
+        return keys.refuse(
+            "start",
+            format!("{} s is not before the `release` at {release} s; use an earlier time", pin.start),
+        );
+    }
+    if pin.attach.is_none() {
+        keys.refuse_any(
+            &[("joint", pin.joint.is_some()), ("skin", pin.skin)],
+            "name the collider that has it, with `attach`",
+        )?;
+    }
+    keys.refuse_any(&[("joint", pin.skin && pin.joint.is_some())], "it does not go with `skin`; remove one of them")?;
+    keys.refuse_any(
+        &[("backstop", !pin.skin && pin.backstop.is_some())],
+        "it is measured towards the skin; add `skin = true`",
+    )?;
+    match &pin.selector {
+        Selector::VerticesFile(path) => keys.path("vertices_file", path),
+        Selector::Box(bounds) if !bounds.min.cmple(bounds.max).all() => {
+            let (min, max) = (bounds.min, bounds.max);
+            keys.refuse("box", format!("min {min} is not below max {max} on every axis; put the smaller values in min"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn validate_collider(keys: &Keys, collider: &Collider) -> Result<()> {
     match (&collider.mesh, collider.shape == Shape::Mesh) {
-        (Some(mesh), true) => validate_mesh(keys, mesh)?,
+        (Some(mesh), true) => validate_mesh(keys, mesh).and_then(|()| validate_unsimulated(keys, mesh))?,
         (Some(_), false) => keys.refuse("mesh", "it needs shape = \"mesh\"; set that, or remove it")?,
         (None, true) => keys.refuse("mesh", "add one, such as mesh = { file = \"statue.obj\" }")?,
         (None, false) => {}
@@ -273,8 +396,8 @@ fn validate_keys(keys: &Keys, collider: &Collider) -> Result<()> {
         ("velocity", collider.velocity != DVec3::ZERO),
         ("angular_velocity", collider.angular_velocity != DVec3::ZERO),
     ];
-    if let Some((key, _)) = other_motions.into_iter().find(|&(_, is_given)| is_given && !collider.keys.is_empty()) {
-        return keys.refuse(key, "the collider follows its keys; remove either them or this");
+    if !collider.keys.is_empty() {
+        keys.refuse_any(&other_motions, "the collider follows its keys; remove either them or this")?;
     }
     for (index, key) in collider.keys.iter().enumerate() {
         keys.number(&format!("key.{index}.time"), key.time, TIME, "s")?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{MeshSource, Scene, Selector};
+use super::{Cloth, MapSource, Mesh, MeshSource, PatternSource, Scene, Selector, SewingPattern};
 use crate::files::{folder_of, write_whole};
 use crate::limits::MAX_TEXT_BYTES;
 use crate::{Error, Result};
@@ -40,20 +40,30 @@ impl Scene {
         write_whole(path, &[text.as_bytes()])
     }
 
-    /// The meshes and the lists of pins that it names, as they are opened.
+    /// The meshes, patterns, caches and lists that it names, as they are opened.
     pub fn files(&self) -> Vec<PathBuf> {
         self.clone().paths_mut().map(|path| self.resolve(path)).collect()
     }
 
     fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let (meshes, pins): (Vec<_>, Vec<_>) =
-            self.cloths.iter_mut().map(|cloth| (&mut cloth.mesh, &mut cloth.pins)).unzip();
-        let meshes = meshes.into_iter().chain(self.colliders.iter_mut().map(|collider| &mut collider.mesh)).flatten();
-        let of_meshes = meshes
-            .filter_map(|mesh| if let MeshSource::File { path, .. } = &mut mesh.source { Some(path) } else { None });
-        let pins = pins.into_iter().flatten();
-        of_meshes.chain(
-            pins.filter_map(|pin| if let Selector::VerticesFile(path) = &mut pin.selector { Some(path) } else { None }),
-        )
+        let (mut meshes, mut paths) = (Vec::new(), Vec::new());
+        for Cloth { mesh, sewing_pattern, render_mesh, maps, pins, .. } in &mut self.cloths {
+            meshes.extend(mesh.iter_mut().chain(render_mesh.iter_mut().flat_map(|own| &mut own.mesh)));
+            if let Some(SewingPattern { source: PatternSource::File(path), .. }) = sewing_pattern {
+                paths.push(path);
+            }
+            paths.extend(
+                maps.iter_mut()
+                    .filter_map(|map| if let MapSource::File(path) = &mut map.source { Some(path) } else { None }),
+            );
+            paths.extend(pins.iter_mut().filter_map(|pin| {
+                if let Selector::VerticesFile(path) = &mut pin.selector { Some(path) } else { None }
+            }));
+        }
+        meshes.extend(self.colliders.iter_mut().flat_map(|collider| &mut collider.mesh));
+        let of_meshes = meshes.into_iter().flat_map(|Mesh { source, point_cache, .. }| {
+            if let MeshSource::File { path, .. } = source { Some(path) } else { None }.into_iter().chain(point_cache)
+        });
+        of_meshes.chain(paths)
     }
 }

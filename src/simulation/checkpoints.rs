@@ -50,6 +50,11 @@ impl Simulation {
             is_finished: false,
             halts: self.halts.clone(),
             unstarted: self.unstarted.clone(),
+            fits: (0..)
+                .zip(self.model.cloths())
+                .filter_map(|(index, cloth)| Some((index, cloth.fit.clone()?)))
+                .collect(),
+            drifts: self.loads.drifts.clone(),
             environment: Some(self.timeline.next_environment),
             vertices: [self.poses(), self.targets.iter().map(|target| target.pose.clone()).collect()].map(given),
         };
@@ -78,8 +83,11 @@ impl Simulation {
 
     /// Goes on from a checkpoint of the present [`scene`](Self::scene), whose duration, camera and colours may differ.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<Restored> {
-        let scene = checkpoint.complete(self.scene());
-        let completed = (scene != *self.scene()).then(|| Model::new(&scene)).transpose()?;
+        let mut scene = checkpoint.complete(self.scene());
+        scene.cloths.iter_mut().zip(&self.scene().cloths).for_each(|(cloth, own)| cloth.fitting.key = own.fitting.key);
+        let has_own_fits =
+            scene.cloths.iter().zip(&self.scene().cloths).all(|(stored, own)| stored.fitting.fit == own.fitting.fit);
+        let completed = (scene != *self.scene() || !has_own_fits).then(|| Model::new(&scene)).transpose()?;
         let (contents, model) = (&checkpoint.contents, completed.as_ref().unwrap_or(self.newest_model()));
         let unreadable = |cause: Error| checkpoint.refusal(format!("its scene cannot be read: {cause}"));
         if let Some(difference) = first_difference(&contents.scene, model).map_err(unreadable)? {
@@ -111,6 +119,7 @@ impl Simulation {
         }
         self.targets = contents.next_goals.iter().zip(next_poses).map(|(&goal, pose)| Target { goal, pose }).collect();
         self.loads.grabs = contents.grabs.clone();
+        self.loads.drifts = checkpoint.trailer.drifts.clone();
         self.loads.next_accelerations = contents.next_accelerations.clone();
         self.loads.next_pin_goals = contents.next_pin_goals.clone();
         self.loads.publish(&self.model, contents.grabs.keys().copied(), &mut self.edits);

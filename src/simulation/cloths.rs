@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{DAffine3, DQuat, DVec3};
 
-use super::Simulation;
 use super::island::Engine;
+use super::{Dressing, Simulation};
 use crate::checkpoint::Halt;
 use crate::geometry::bvh::bounds_f64;
 use crate::model::{Model, Selection};
@@ -62,10 +62,15 @@ impl Simulation {
     }
 
     /// Adds a cloth after the others, between frames. It starts where it is placed, and its attached pins hold from there.
+    ///
+    /// A garment is [dressed](Dressing) on its wearer's present pose, together with those that are on it already, which takes seconds.
     pub fn add_cloth(&mut self, cloth: Cloth) -> Result<ClothHandle> {
         let (mut scene, index) = (self.scene().clone(), self.handles.len());
         scene.cloths.push(cloth);
-        self.replace_cloths(scene.edited(), &Vec::from_iter(0..index))?;
+        scene.edited();
+        let dressed = self.dress_last(&mut scene)?;
+        self.replace_cloths(&scene, &Vec::from_iter(0..index))?;
+        dressed.into_iter().for_each(|cloth| self.edits.set_state(cloth, Field::Initial));
         self.handles.push(ClothHandle::new());
         self.jumps.push(0);
         self.edits.set_state(index, Field::Initial);
@@ -76,6 +81,27 @@ impl Simulation {
             self.perturb(index);
         }
         self.rearrange().map(|()| self.handles[index])
+    }
+
+    /// If the last cloth of `scene` is a garment, dresses all that share its wearer, and returns them.
+    fn dress_last(&self, scene: &mut Scene) -> Result<Vec<usize>> {
+        let (last, index) = (&scene.cloths[scene.cloths.len() - 1], scene.cloths.len() - 1);
+        if self.frame() > 0
+            && last.pins.iter().any(|pin| pin.has_places() && pin.attach.is_some() && pin.attach != last.worn_by)
+        {
+            let problem = "its pins with `skin`, `max_distance` or `weight` have no pose to be measured on; make it `worn_by` their collider";
+            return Err(Error::invalid("cloth", problem));
+        }
+        if !last.is_garment() {
+            return Ok(Vec::new());
+        }
+        self.check_between_frames("cloth")?;
+        let shares_wearer =
+            |&other: &usize| other == index || (last.worn_by.is_some() && scene.cloths[other].worn_by == last.worn_by);
+        let cloths: Vec<_> = (0..=index).filter(shares_wearer).collect();
+        *scene = Dressing::of_cloths(Model::new(scene)?, &cloths, (self.colliders(), self.poses()), &self.options)
+            .finish()?;
+        Ok(cloths)
     }
 
     /// Removes a cloth, between frames. Later cloths and their vertices move up.

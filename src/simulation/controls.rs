@@ -8,7 +8,7 @@ use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Mat4, Vec3};
 use super::Simulation;
 use crate::checkpoint::Halt;
 use crate::limits::{MAX_COORDINATE, MAX_GRAVITY, MAX_SPEED, MAX_SPIN};
-use crate::model::{Attachments, ClothModel, Pose, Skin, collider_name};
+use crate::model::{ClothModel, Pose, Skin, collider_name};
 use crate::pipeline::{BodyEdit, Field};
 use crate::state::check_count;
 use crate::{Error, Result};
@@ -140,7 +140,7 @@ impl Simulation {
 
     /// Puts a collider at `position` (m) and `orientation` at once, between frames, and pushes nothing.
     ///
-    /// Every cloth that is attached to it is [teleported](Self::teleport_cloth) along, and an earlier
+    /// Every cloth that it wears or holds is [teleported](Self::teleport_cloth) along, and an earlier
     /// [`move_collider`](Self::move_collider) is dropped. For a rigid body that holds cloth, this is also a [`wait`](Self::wait).
     pub fn place_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
         self.check_can_jump(index)?;
@@ -246,7 +246,9 @@ impl Simulation {
         self.check_vertex(vertex)?;
         let position = check_vector("position", position.into(), MAX_COORDINATE, "m")?;
         let Some(particle) = self.model.particle(vertex) else { return Ok(()) };
-        if !self.newest_model().has_fixed_pin(particle) {
+        let is_on_skin =
+            self.newest_model().attachments().skin_pins.binary_search_by_key(&particle, |pin| pin.vertex).is_ok();
+        if is_on_skin || !self.newest_model().has_fixed_pin(particle) {
             let problem =
                 format!("{vertex} has no pin, or one that is attached to a collider; pin it, or move that collider");
             return Err(Error::invalid("vertex", problem));
@@ -275,15 +277,12 @@ impl Simulation {
         }
     }
 
-    /// Those that are attached to a collider, and running.
-    fn cloths_on(&self, index: usize) -> BTreeSet<usize> {
-        let (Attachments { carriers, carried_pins, ties }, slot) =
-            (self.model.attachments(), self.model.collider_set().body_of(index));
-        let carried = carried_pins.iter().filter(|&&(_, carrier)| carriers[carrier].collider == index);
-        let held = carried.chain(ties.iter().filter(|&&(_, body)| Some(body) == slot));
-        held.map(|&(vertex, _)| self.model.cloth_index(vertex))
-            .filter(|cloth| !self.halts.contains_key(cloth))
-            .collect()
+    /// Those that a collider wears or holds by a pin, and that are running.
+    pub(super) fn cloths_on(&self, index: usize) -> Vec<usize> {
+        let is_on = |&cloth: &usize| {
+            !self.halts.contains_key(&cloth) && self.model.carriers_of(cloth).any(|own| own.collider == index)
+        };
+        (0..self.model.cloths().len()).filter(is_on).collect()
     }
 
     pub(super) fn carry(&mut self, cloths: impl IntoIterator<Item = usize>, [from, to]: [(DVec3, DQuat); 2]) {

@@ -3,6 +3,7 @@
 mod checkpoints;
 mod cloths;
 mod controls;
+mod dressing;
 mod forces;
 mod island;
 mod kinematics;
@@ -13,6 +14,7 @@ mod reading;
 mod reconfigure;
 mod stepping;
 mod timeline;
+mod wearers;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -21,6 +23,7 @@ use glam::DAffine3;
 
 pub use checkpoints::Restored;
 pub use cloths::{ClothHandle, ClothStatus};
+pub use dressing::Dressing;
 pub use options::{Backend, Options};
 pub use reading::StateRequest;
 pub(crate) use timeline::Moment;
@@ -29,7 +32,7 @@ use crate::backends::gpu::{Gpu, GpuEngine, KernelShape};
 use crate::checkpoint::Halt;
 use crate::model::{Model, Pose};
 use crate::pipeline::{BodyEdit, Edits, Fault, collider_at};
-use crate::scene::Scene;
+use crate::scene::{Cloth, Scene};
 use crate::{ColliderState, Effort, Result, Stage};
 use island::{Engine, Island};
 use kinematics::{Kinematics, Target};
@@ -44,6 +47,8 @@ pub struct Simulation {
     model: Model,
     pending: Option<reconfigure::Pending>,
     machine: Machine,
+    /// For dressing the garments that are added.
+    options: Options,
     fallback_reason: Option<String>,
     islands: Vec<Island>,
     /// Whether they are those of the model. Only a device that fails leaves them behind.
@@ -86,20 +91,28 @@ pub struct Cost {
 }
 
 impl Simulation {
-    /// Checks `scene` and starts it on a hardware GPU, or else on the CPU.
+    /// Checks `scene`, [dresses](Dressing) its garments, and starts it on a hardware GPU, or else on the CPU.
     pub fn new(scene: &Scene) -> Result<Self> {
         Self::with_options(scene, Backend::Auto)
     }
 
     /// Starts `scene` with [`Options`], on a [`Backend`], or on a `&`[`Gpu`].
     pub fn with_options(scene: &Scene, options: impl Into<Options>) -> Result<Self> {
-        let model = Model::new(scene)?;
-        options.into().start(&model, |mut machine, fallback_reason| {
+        let (mut model, options) = (Model::new(scene)?, options.into());
+        if model.scene().cloths.iter().any(Cloth::is_garment) {
+            model = Model::new(&Dressing::at_start(model, &options)?.finish()?)?;
+        }
+        Self::start(model, &options)
+    }
+
+    fn start(model: Model, options: &Options) -> Result<Self> {
+        options.start(&model, |mut machine, fallback_reason| {
             let model = machine.admit(model.clone())?;
             let mut simulation = Self {
                 model: model.clone(),
                 pending: None,
                 machine,
+                options: options.clone(),
                 fallback_reason,
                 islands: Vec::new(),
                 is_arranged: false,

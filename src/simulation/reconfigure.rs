@@ -45,9 +45,7 @@ impl Simulation {
         self.check_collider(index)?;
         let mut scene = self.scene().clone();
         let removed = scene.colliders.remove(index);
-        for cloth in &mut scene.cloths {
-            cloth.pins.retain(|pin| pin.attach.is_none() || pin.attach != removed.name);
-        }
+        scene.cloths.iter_mut().for_each(|cloth| cloth.detach(&removed));
         let sources = (0..=scene.colliders.len()).filter(|&other| other != index).map(Some).collect();
         self.replace_scene(scene.edited(), sources)?;
         Ok(removed)
@@ -66,7 +64,7 @@ impl Simulation {
         self.edit_pins(cloth, |pins| check_index("pin", index, "the cloth", pins.len()).map(|()| pins.remove(index)))
     }
 
-    /// Returns to time 0 of the present scene, and forgets all grabs, forces, pauses and failures.
+    /// Returns to time 0 of the present scene, with its garments as they were dressed, and forgets all grabs, forces, pauses and failures.
     pub fn reset(&mut self) {
         // Only a device can fail here, and the next step says so.
         _ = self.start_over();
@@ -116,7 +114,13 @@ impl Simulation {
 
     /// `sources` has each collider's place in the newest model.
     fn replace_scene(&mut self, scene: &Scene, mut sources: Vec<Option<usize>>) -> Result<()> {
-        let model = self.machine.admit(Model::new(scene)?)?;
+        let mut scene = scene.clone();
+        for (cloth, present) in
+            scene.cloths.iter_mut().zip(&self.scene().cloths).filter(|(cloth, _)| cloth.fitting.fit.is_none())
+        {
+            cloth.fitting = present.fitting.clone();
+        }
+        let model = self.machine.admit(Model::new(&scene)?)?;
         if !model.same_layout(&self.model) {
             return Err(Error::invalid("scene", "its cloths have other particles; make a new simulation"));
         }
@@ -137,7 +141,7 @@ impl Simulation {
         if self.is_between_frames() { self.adopt_pending() } else { Ok(()) }
     }
 
-    /// Between frames. It also lets go of the pins whose time has come.
+    /// Between frames. It also takes up and lets go of the pins whose time has come.
     pub(super) fn adopt_pending(&mut self) -> Result<()> {
         let time = self.time();
         let (model, sources) = match self.pending.take() {

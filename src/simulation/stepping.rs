@@ -150,7 +150,9 @@ impl Simulation {
         };
         let needs = Needs {
             loads: !(self.edits.loads.is_empty() && loads.next_accelerations.is_empty()),
-            moving_pins: !(loads.pin_goals.is_empty() && loads.next_pin_goals.is_empty()),
+            moving_pins: !(loads.pin_goals.is_empty()
+                && loads.next_pin_goals.is_empty()
+                && self.model.attachments().skin_pins.is_empty()),
             moving_colliders: is_led || collider_set.primitives.iter().any(moves),
             reactions: self.timeline.measures_forces,
         };
@@ -170,7 +172,11 @@ impl Simulation {
         self.untangle_unstarted();
         let times = [0, 1].map(|frames| self.timeline.frame_start(&self.model, frames));
         self.timeline.environment = self.timeline.next_environment;
+        self.jump_to_far_goals()?;
         self.kinematics.begin_frame(&self.model, times, &mut self.targets);
+        self.jump_to_far_poses();
+        self.lead_skin_pins();
+        self.ignore_motion();
         self.loads.begin_frame(&self.model, &mut self.edits);
         if self.timeline.frame == 0 {
             (0..self.model.cloths().len()).for_each(|cloth| self.perturb(cloth));

@@ -14,6 +14,7 @@ struct Topology {
     cloths: u32,
     sweeps: u32,
     has_ties: u32,
+    tethers: u32,
 }
 
 // In m/s².

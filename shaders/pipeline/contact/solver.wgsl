@@ -165,7 +165,7 @@ fn sweep(invocation: Invocation) {
             contacts[slot].gap = contact.gap + rise * seconds;
         }
         spread(contact, change);
-        if substep.measures_forces != 0u && turn + 1u == topology.sweeps && !meets_cloth(contact.category) {
+        if substep.measures_forces != 0u && turn + 1u == topology.sweeps && !meets_cloth(contact.category) && contact.category <= TIE {
             add_impulse(nodes[contact.nodes.w].cloth, -after);
         }
     }

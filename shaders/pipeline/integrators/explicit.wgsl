@@ -18,7 +18,7 @@ fn bend(invocation: Invocation) {
     }
     for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
         let sums = sum_triangles(place_of(item), Law(LAW_BENDING, substep.bending_lead, vec3f(0.0)), 0u);
-        loads[plane(HELD_BENDING, vertex_of(place_of(item)))] = vec4f(sums[0], 0.0);
+        loads[plane(HELD_BENDING, vertex_of(place_of(item)))] = vec4f(sums[0] + pressure_force(sums[1], cloth.pressure), 0.0);
         loads[plane(HELD_NORMALS, vertex_of(place_of(item)))] = vec4f(sums[1], 0.0);
     }
 }

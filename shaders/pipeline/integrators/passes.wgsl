@@ -152,10 +152,11 @@ fn sum_forces(place: vec2i, velocities: u32) -> array<vec3f, 2> {
     return array(sums[0] + contact_force(place), sums[1]);
 }
 
-// The force (N) of all springs on a sample, and its normal.
+// The force (N) of all springs and of the pressure on a sample, and its normal.
 fn sum_springs(place: vec2i, velocities: u32) -> array<vec3f, 2> {
     if HAS_MESHES && is_mesh(cloth.particles) {
-        return sum_triangles(place, Law(LAW_FORCE, 0.0, vec3f(0.0)), velocities);
+        let sums = sum_triangles(place, Law(LAW_FORCE, 0.0, vec3f(0.0)), velocities);
+        return array(sums[0] + pressure_force(sums[1], cloth.pressure), sums[1]);
     }
     let here = load_sample(vertex_of(place), velocities);
     var force = vec3f(0.0);

@@ -2,11 +2,11 @@
 
 use encase::internal::WriteInto;
 use encase::{ShaderType, StorageBuffer};
-use glam::{DMat3, DVec2, DVec4, IVec2, Mat3, Vec2, Vec3, Vec4};
+use glam::{DMat3, DVec2, DVec4, IVec2, Mat3, UVec3, Vec2, Vec3, Vec4};
 
 use super::storage::Storage;
 use super::triangles::Tables;
-use crate::model::{ClothModel, Model};
+use crate::model::{ClothModel, Model, Point};
 use crate::physics::integrators::runge_kutta::Stage;
 use crate::physics::motion::ColliderState;
 use crate::physics::origin::origin_quantum;
@@ -166,6 +166,7 @@ shader_struct!(Cloth {
     triangles: u32,
     is_multirate: u32,
     groups: u32,
+    pressure: f32,
     first_gust: Vec3,
     last_gust: Vec3,
 });
@@ -210,6 +211,7 @@ impl Cloth {
             triangles: tables.triangles,
             is_multirate: cloth.is_multirate.into(),
             groups: cloth.groups.bits(),
+            pressure: cloth.pressure as f32,
             first_gust,
             last_gust,
         }
@@ -303,6 +305,22 @@ impl Sheet {
             first_vertex: cloth.vertices().start,
             first_word,
         }
+    }
+}
+
+shader_struct!(RenderPoint {
+    corners: UVec3,
+    weights: Vec3,
+    offset: Vec3,
+    normal: Vec3,
+    along_u: Vec3,
+    along_v: Vec3,
+    uv: Vec2
+});
+
+impl RenderPoint {
+    pub fn new(cloth: &ClothModel, &Point { corners, weights, offset, normal, along_u, along_v, uv }: &Point) -> Self {
+        Self { corners: UVec3::from(corners) + cloth.vertices().start, weights, offset, normal, along_u, along_v, uv }
     }
 }
 

@@ -72,6 +72,7 @@ pub enum Program {
     Culling,
     Edit,
     Surface,
+    RenderMesh,
 }
 
 macro_rules! shaders {
@@ -88,6 +89,7 @@ impl Program {
             Self::Motion(kernel) => kernel.name(),
             Self::Inspect(..) => "inspect",
             Self::Recentre(_) => "recentre",
+            Self::RenderMesh => "follow",
             _ => "main",
         }
     }
@@ -103,7 +105,9 @@ impl Program {
             Self::Motion(MotionKernel::Pins) => shaders!("pipeline/pins").to_owned(),
             Self::Motion(MotionKernel::Bodies) => bodies() + &narrow_phase_constants() + constraints(),
             Self::Edit => shaders!("physics/origin", "edit").to_owned(),
-            Self::Surface => shaders!("render/mesh_buffers").to_owned(),
+            Self::Surface | Self::RenderMesh => {
+                declare("f32", &[("BULGE_SHARE", crate::model::BULGE_SHARE)]) + shaders!("render/mesh_buffers")
+            }
         };
         constants() + shaders!("common/types") + &own
     }
@@ -124,6 +128,7 @@ fn substep(shape: KernelShape, features: Features) -> String {
         + shaders!(
             "common/status",
             "physics/forces/triangle",
+            "physics/forces/pressure",
             "pipeline/integrators/passes",
             "pipeline/integrators/meshes"
         );
@@ -168,6 +173,7 @@ fn contact() -> &'static str {
         "pipeline/contact/intersection",
         "pipeline/contact/narrow_phase",
         "pipeline/contact/solver",
+        "pipeline/contact/tethers",
         "pipeline/contact/coupling",
         "pipeline/contact/continuous"
     )
@@ -265,6 +271,7 @@ pub(super) mod tests {
                 Program::Culling,
                 Program::Edit,
                 Program::Surface,
+                Program::RenderMesh,
             ];
             let others = Job::ALL
                 .map(|(job, _)| Program::Contact(job, 256))
@@ -292,6 +299,7 @@ pub(super) mod tests {
         assert_layout::<layout::Collider>(&edit);
         assert_layout::<layout::Edit>(&edit);
         assert_layout::<layout::Sheet>(&surface);
+        assert_layout::<layout::RenderPoint>(&surface);
         assert_layout::<layout::Part>(&surface);
 
         let contact = translate(&Program::Contact(Job::Sweep, 256).source());
@@ -301,6 +309,7 @@ pub(super) mod tests {
         assert_layout::<buffers::Pair>(&contact);
         assert_layout::<buffers::Contact>(&contact);
         assert_layout::<buffers::WarmStart>(&contact);
+        assert_layout::<shells::Tether>(&contact);
         assert_layout::<shells::ShellVertex>(&contact);
         assert_layout::<shells::ShellPose>(&contact);
 

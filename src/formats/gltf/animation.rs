@@ -1,4 +1,4 @@
-//! Reads the curves of one glTF animation. Those of morph targets are left out.
+//! Reads the curves of one glTF animation.
 
 use glam::{DVec3, DVec4};
 
@@ -28,22 +28,29 @@ pub(super) fn read(
             "translation" => Property::Translation,
             "rotation" => Property::Rotation,
             "scale" => Property::Scale,
+            "weights" => Property::Weight(0),
             _ => continue,
         };
         let Some(bone) = *item(bones, node, "node").map_err(located)? else { continue };
         let sampler = item(&animation.samplers, channel.sampler, "sampler").map_err(located)?;
-        let curve = read_curve(sampler, bone, property, buffers).map_err(located)?;
-        values += curve.values.len() as u64;
+        let read = read_curves(sampler, bone, property, buffers).map_err(located)?;
+        values += read.iter().map(|curve| curve.values.len() as u64).sum::<u64>();
         check_count(values, MAX_MESH_VERTICES, "keys").map_err(located)?;
-        curves.push(curve);
+        curves.extend(read);
     }
     if curves.is_empty() {
-        return Err(located("it moves no node, and morph targets are not animated; animate the joints".to_owned()));
+        return Err(located("it moves no node and no morph target; animate one".to_owned()));
     }
     Ok(curves)
 }
 
-fn read_curve(sampler: &Sampler, bone: usize, property: Property, buffers: &mut Buffers) -> Result<Curve, String> {
+/// One curve, or one for each morph target.
+fn read_curves(
+    sampler: &Sampler,
+    bone: usize,
+    property: Property,
+    buffers: &mut Buffers,
+) -> Result<Vec<Curve>, String> {
     let (interpolation, values_a_key) = match sampler.interpolation.as_deref().unwrap_or("LINEAR") {
         "LINEAR" => (Interpolation::Linear, 1),
         "STEP" => (Interpolation::Step, 1),
@@ -53,14 +60,26 @@ fn read_curve(sampler: &Sampler, bone: usize, property: Property, buffers: &mut 
     let times = buffers.accessor::<1>(sampler.input)?.into_flattened();
     let values: Vec<_> = match property {
         Property::Rotation => buffers.accessor(sampler.output)?.into_iter().map(DVec4::from_array).collect(),
+        Property::Weight(_) => {
+            buffers.accessor(sampler.output)?.into_iter().map(|[weight]| DVec4::X * weight).collect()
+        }
         _ => buffers.accessor(sampler.output)?.into_iter().map(|value| DVec3::from_array(value).extend(0.0)).collect(),
     };
-    if times.is_empty() || values.len() != values_a_key * times.len() {
+    let count =
+        if matches!(property, Property::Weight(_)) { values.len() / (values_a_key * times.len()).max(1) } else { 1 };
+    if times.is_empty() || values.len() != count * values_a_key * times.len() {
         return Err(format!("a curve has {} values for {} times; export the file again", values.len(), times.len()));
     }
     if !times.is_sorted() || !times.iter().all(|time| time.is_finite()) || !values.iter().all(|value| value.is_finite())
     {
         return Err("a curve's times are out of order, or it is not finite; export the file again".to_owned());
     }
-    Ok(Curve { bone, property, interpolation, times, values })
+    let curve = |index: usize| Curve {
+        bone,
+        property: if matches!(property, Property::Weight(_)) { Property::Weight(index) } else { property },
+        interpolation,
+        times: times.clone(),
+        values: values[index..].iter().copied().step_by(count).collect(),
+    };
+    Ok((0..count).map(curve).collect())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use glam::{DVec3, DVec4, Vec4};
 
 use super::document::{Accessor, Document, item};
 use crate::formats::checks::{CUT_SHORT, check_count};
@@ -53,6 +54,18 @@ impl<'a> Buffers<'a> {
     pub fn accessor<const N: usize>(&mut self, index: usize) -> Result<Vec<[f64; N]>, String> {
         let accessor = item(&self.document.accessors, index, "accessor")?;
         self.patched_items(accessor).map_err(|problem| format!("accessor {index}: {problem}"))
+    }
+
+    /// The same for colours, which have an alpha or not.
+    pub fn colors(&mut self, index: usize) -> Result<Vec<Vec4>, String> {
+        if item(&self.document.accessors, index, "accessor")?.kind == "VEC3" {
+            return Ok(self
+                .accessor(index)?
+                .into_iter()
+                .map(|color| DVec3::from_array(color).as_vec3().extend(1.0))
+                .collect());
+        }
+        Ok(self.accessor(index)?.into_iter().map(|color| DVec4::from_array(color).as_vec4()).collect())
     }
 
     fn patched_items<const N: usize>(&mut self, accessor: &Accessor) -> Result<Vec<[f64; N]>, String> {

@@ -30,6 +30,7 @@ pub(super) struct Document {
     #[serde(deserialize_with = "with_integers")]
     pub buffer_views: Vec<View>,
     pub buffers: Vec<Buffer>,
+    pub materials: Vec<Material>,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,8 +70,14 @@ pub(super) struct Primitive {
     pub attributes: Attributes,
     pub indices: Option<usize>,
     pub mode: Option<u32>,
+    pub material: Option<usize>,
     #[serde(default)]
     pub targets: Vec<MorphTarget>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Material {
+    pub name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -85,6 +92,8 @@ pub(super) struct Attributes {
     pub positions: Option<usize>,
     #[serde(rename = "TEXCOORD_0")]
     pub uvs: Option<usize>,
+    #[serde(rename = "COLOR_0")]
+    pub colors: Option<usize>,
     #[serde(rename = "JOINTS_0")]
     pub joints: Option<usize>,
     #[serde(rename = "WEIGHTS_0")]

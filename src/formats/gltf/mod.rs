@@ -12,8 +12,8 @@ use std::path::Path;
 
 use glam::{DAffine3, DMat3};
 
-use super::Mesh;
-use super::rig::{Influence, Rig};
+use super::rig::{Influence, Morph, Property, Rig};
+use super::{Mesh, Parts};
 use buffers::Buffers;
 use document::Document;
 use nodes::Nodes;
@@ -23,11 +23,15 @@ pub(super) fn parse(bytes: &[u8], folder: &Path, object: Option<&str>) -> Result
     let (document, glb_chunk) = &Document::parse(bytes)?;
     let nodes = Nodes::new(document, object)?;
     let transforms = nodes.transforms();
-    let mut mesh = Mesh::default();
-    nodes::for_each(document, &nodes, &mut Buffers::new(document, glb_chunk, folder), |placed, part| {
+    let (mut mesh, mut runs) = (Mesh::default(), Vec::new());
+    nodes::for_each(document, (&nodes, &[]), &mut Buffers::new(document, glb_chunk, folder), |placed, part| {
         let joints: Vec<_> = part.bindings.iter().map(|&(_, bone, inverse)| transforms[bone] * inverse).collect();
-        part.append(&mut mesh, transforms[placed.bone], |influence| influence.blend(&joints))
+        let triangles = mesh.triangles.len();
+        part.append(&mut mesh, transforms[placed.bone], |influence| influence.blend(&joints))?;
+        runs.extend(part.material_runs(document, triangles));
+        Ok(())
     })?;
+    mesh.parts = Parts::from_runs(&runs, mesh.triangles.len());
     let is_scaled_away = |bone: usize| transforms[bone].matrix3.abs_diff_eq(DMat3::ZERO, 0.0);
     if mesh.positions.windows(2).all(|pair| pair[0] == pair[1])
         && let Some(placed) = nodes.placed.iter().find(|placed| is_scaled_away(placed.bone))
@@ -50,7 +54,13 @@ pub(super) fn parse_rigged(
     let curves = animation.map(|name| animation::read(document, name, &nodes.bone_of, &mut buffers)).transpose()?;
     let mut rig = Rig { bones: nodes.bones.clone(), curves: curves.unwrap_or_default(), ..Rig::default() };
     let (transforms, mut mesh, mut first_joints) = (rig.bind_transforms(), Mesh::default(), BTreeMap::new());
-    nodes::for_each(document, &nodes, &mut buffers, |placed, part| {
+    let curves = std::mem::take(&mut rig.curves);
+    let weights: BTreeMap<_, _> = (curves.iter().enumerate())
+        .filter_map(|(index, curve)| {
+            if let Property::Weight(target) = curve.property { Some(((curve.bone, target), index)) } else { None }
+        })
+        .collect();
+    nodes::for_each(document, (&nodes, &curves), &mut buffers, |placed, part| {
         let (skin, transform) = (document.nodes[placed.node].skin, transforms[placed.bone]);
         let first = match skin.map(|skin| first_joints.entry(skin)) {
             Some(Entry::Occupied(entry)) => *entry.get(),
@@ -66,10 +76,24 @@ pub(super) fn parse_rigged(
             Some(Influence { joints, weights }) => Influence { joints: joints.map(|joint| first + joint), weights },
             None => Influence::of(own.into()),
         };
+        for (copy, &instance) in part.instances.iter().enumerate() {
+            let start = rig.influences.len() + copy * part.shape.influences.len();
+            for &(target, first, ref offsets) in &part.shape.targets {
+                let is_skinned = part.shape.influences.get(first).is_some_and(Option::is_some);
+                rig.morphs.extend(weights.get(&(placed.bone, target)).map(|&curve| Morph {
+                    curve,
+                    rest_weight: shape::weight(part.weights, target),
+                    first: start + first,
+                    offsets: offsets.clone(),
+                    axes: if is_skinned { DMat3::IDENTITY } else { (transform * instance).matrix3 },
+                }));
+            }
+        }
         let count = mesh.positions.len() - rig.influences.len();
         rig.influences.extend(part.shape.influences.iter().map(in_rig).cycle().take(count));
         Ok(())
     })?;
+    rig.curves = curves;
     match rig.joint_matrices(0.0).iter().position(|matrix| !matrix.is_finite()) {
         Some(joint) => Err(format!("joint {joint} is not finite; check its inverse bind matrix and its scale")),
         None => Ok((mesh, rig)),

@@ -1,8 +1,9 @@
 //! The tree of nodes in glTF's default scene: where each stands, and which meshes are wanted.
 
+use std::collections::BTreeSet;
 use std::collections::btree_map::{BTreeMap, Entry};
 
-use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec2};
+use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec2, Vec4};
 
 use super::buffers::Buffers;
 use super::document::{Document, InstanceAttributes, Node, item};
@@ -10,7 +11,7 @@ use super::shape::{self, Surface};
 use super::skin::{self, Binding};
 use crate::formats::Mesh;
 use crate::formats::checks::{check_object, check_triangle_count, check_vertex_count, finite};
-use crate::formats::rig::{Bone, Influence, Posture, place_bones, rotation};
+use crate::formats::rig::{Bone, Curve, Influence, Posture, Property, place_bones, rotation};
 
 pub(super) struct Nodes {
     /// One for each node of the scene, depth first.
@@ -109,17 +110,21 @@ pub(super) struct Part<'a> {
     pub shape: &'a Surface,
     /// Of its skin, if it has one.
     pub bindings: &'a [Binding],
-    instances: Vec<DAffine3>,
+    /// Of its morph targets, before any animation.
+    pub weights: &'a [f64],
+    pub instances: Vec<DAffine3>,
 }
 
-/// Meshes and skins that several nodes share are read once.
+/// Meshes and skins that several nodes share are read once. The `curves` tell which morph targets are animated.
 pub(super) fn for_each(
     document: &Document,
-    nodes: &Nodes,
+    (nodes, curves): (&Nodes, &[Curve]),
     buffers: &mut Buffers,
     mut take: impl FnMut(Placed, Part) -> Result<(), String>,
 ) -> Result<(), String> {
     let (mut shapes, mut skins, mut morphed) = (BTreeMap::new(), BTreeMap::new(), 0);
+    let morphing: BTreeSet<_> =
+        curves.iter().filter(|curve| curve.property == Property::Weight(0)).map(|curve| curve.bone).collect();
     let mut visit = |placed: Placed| {
         let (node, mesh) = (&document.nodes[placed.node], &document.meshes[placed.mesh]);
         let bindings = match node.skin.map(|skin| (skin, skins.entry(skin))) {
@@ -129,15 +134,18 @@ pub(super) fn for_each(
         };
         let (weights, joints) = (node.weights.as_ref().unwrap_or(&mesh.weights), node.skin.map(|_| bindings.len()));
         let own_weights = node.weights.as_ref().map(|_| placed.node);
-        let shape = match shapes.entry((placed.mesh, own_weights, joints)) {
+        let is_animated = morphing.contains(&placed.bone);
+        let shape = match shapes.entry((placed.mesh, own_weights, joints, is_animated)) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(shape::read(mesh, weights, joints, &mut morphed, buffers)?),
+            Entry::Vacant(entry) => {
+                entry.insert(shape::read(mesh, (weights, is_animated), joints, &mut morphed, buffers)?)
+            }
         };
         if node.extensions.instancing.is_some() && shape.influences.iter().any(Option::is_some) {
             return Err("glTF does not say where the instances of a skin go; export without instancing".to_owned());
         }
         let instances = if shape.influences.is_empty() { Vec::new() } else { instances(node, buffers)? };
-        take(placed, Part { shape, bindings, instances })
+        take(placed, Part { shape, bindings, weights, instances })
     };
     nodes.placed.iter().try_for_each(|&placed| {
         visit(placed).map_err(|problem| format!("node {}, mesh {}: {problem}", placed.node, placed.mesh))
@@ -145,6 +153,20 @@ pub(super) fn for_each(
 }
 
 impl Part<'_> {
+    /// The first triangle and the material's name of each of its primitives, if it is appended after so many `triangles`.
+    pub fn material_runs(&self, document: &Document, triangles: usize) -> impl Iterator<Item = (usize, String)> {
+        let name = |index: usize| {
+            document.materials.get(index).and_then(|own| own.name.clone()).unwrap_or(format!("material{index}"))
+        };
+        (0..self.instances.len()).flat_map(move |instance| {
+            let start = triangles + instance * self.shape.mesh.triangles.len();
+            self.shape
+                .materials
+                .iter()
+                .map(move |&(first, material)| (start + first, material.map(name).unwrap_or_default()))
+        })
+    }
+
     /// `skinning` alone places a vertex that has joints, and `transform` any other.
     pub fn append(
         &self,
@@ -163,6 +185,10 @@ impl Part<'_> {
                 mesh.positions.push(placed.map_err(|problem| format!("vertex {index}: {problem}"))?);
                 is_mirrored.push(transform.matrix3.determinant() < 0.0);
             }
+            if !own.colors.is_empty() {
+                mesh.colors.resize(first as usize, Vec4::ONE);
+                mesh.colors.extend(&own.colors);
+            }
             for (index, corners) in own.triangles.iter().enumerate() {
                 // A mirror would turn the surface inside out.
                 let mirrored = corners.iter().filter(|&&vertex| is_mirrored[vertex as usize]).count();
@@ -173,6 +199,9 @@ impl Part<'_> {
                 }
                 mesh.triangles.push(order.map(|corner| first + corners[corner]));
             }
+        }
+        if !mesh.colors.is_empty() {
+            mesh.colors.resize(mesh.positions.len(), Vec4::ONE);
         }
         if !mesh.corner_uvs.is_empty() {
             mesh.corner_uvs.resize(mesh.triangles.len(), [Vec2::ZERO; 3]);

@@ -1,8 +1,9 @@
 //! Joins the primitives of one glTF mesh, in its own coordinates and with its morph targets applied.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::sync::Arc;
 
-use glam::{DVec3, Vec2};
+use glam::{DVec3, Vec2, Vec3, Vec4};
 
 use super::buffers::Buffers;
 use super::document::{Primitive, Shape};
@@ -23,6 +24,10 @@ pub(super) struct Surface {
     pub mesh: Mesh,
     /// For each vertex, if joints move it.
     pub influences: Vec<Option<Influence>>,
+    /// The first triangle of each primitive, and its material.
+    pub materials: Vec<(usize, Option<usize>)>,
+    /// The morph targets that are animated: the number of each, its first vertex and its offsets.
+    pub targets: Vec<(usize, usize, Arc<[Vec3]>)>,
 }
 
 /// The accessors that make a primitive's vertices.
@@ -30,7 +35,8 @@ pub(super) struct Surface {
 struct Sources {
     positions: usize,
     uvs: Option<usize>,
-    /// Of the morph targets that have a weight, each after its number.
+    colors: Option<usize>,
+    /// Of the morph targets that have a weight or may get one, each after its number.
     targets: Vec<(usize, usize)>,
     /// Of joints and their weights.
     skinning: Vec<(usize, usize)>,
@@ -44,11 +50,11 @@ struct Vertices {
     uvs: Vec<Vec2>,
 }
 
-/// `weights` are those of the morph targets, and `joints` counts those of the node's skin, if it has one.
+/// `weights` are those of the morph targets, with whether they are animated, and `joints` counts those of the node's skin, if it has one.
 /// `morphed` adds up the vertices of all targets.
 pub(super) fn read(
     shape: &Shape,
-    weights: &[f64],
+    weights: (&[f64], bool),
     joints: Option<usize>,
     morphed: &mut u64,
     buffers: &mut Buffers,
@@ -64,13 +70,14 @@ pub(super) fn read(
         let vertices = match shared.entry(sources) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let positions = entry.key().morphed_positions(weights, morphed, buffers)?;
+                let positions = entry.key().morphed_positions(weights, morphed, buffers, &mut surface)?;
                 let vertices = surface.add_vertices(positions, entry.key(), joints.unwrap_or(0), buffers)?;
                 entry.insert(vertices)
             }
         };
         let (mesh, triangles) = (&mut surface.mesh, assemble(&indices(primitive, vertices.count, buffers)?, mode)?);
         check_triangle_count((mesh.triangles.len() + triangles.len()) as u64)?;
+        surface.materials.push((mesh.triangles.len(), primitive.material));
         if !vertices.uvs.is_empty() {
             mesh.corner_uvs.resize(mesh.triangles.len(), [Vec2::ZERO; 3]);
             mesh.corner_uvs.extend(triangles.iter().map(|corners| corners.map(|vertex| vertices.uvs[vertex as usize])));
@@ -80,24 +87,32 @@ pub(super) fn read(
     Ok(surface)
 }
 
+/// A file need not list the weights that are zero.
+pub(super) fn weight(weights: &[f64], target: usize) -> f64 {
+    weights.get(target).copied().unwrap_or(0.0)
+}
+
 impl Sources {
-    fn of(primitive: &Primitive, weights: &[f64], has_skin: bool) -> Option<Self> {
+    fn of(primitive: &Primitive, (weights, is_animated): (&[f64], bool), has_skin: bool) -> Option<Self> {
         let own = &primitive.attributes;
-        let weighted = primitive.targets.iter().zip(weights).enumerate().filter(|&(_, (_, &weight))| weight != 0.0);
+        let weighted =
+            primitive.targets.iter().enumerate().filter(|&(number, _)| is_animated || weight(weights, number) != 0.0);
         let sets = [own.joints.zip(own.weights), own.more_joints.zip(own.more_weights)];
         Some(Self {
             positions: own.positions?,
             uvs: own.uvs,
-            targets: weighted.filter_map(|(number, (target, _))| Some((number, target.positions?))).collect(),
+            colors: own.colors,
+            targets: weighted.filter_map(|(number, target)| Some((number, target.positions?))).collect(),
             skinning: sets.into_iter().flatten().filter(|_| has_skin).collect(),
         })
     }
 
     fn morphed_positions(
         &self,
-        weights: &[f64],
+        (weights, is_animated): (&[f64], bool),
         morphed: &mut u64,
         buffers: &mut Buffers,
+        surface: &mut Surface,
     ) -> Result<Vec<DVec3>, String> {
         let mut positions: Vec<_> = buffers.accessor(self.positions)?.into_iter().map(DVec3::from_array).collect();
         let count = positions.len();
@@ -109,8 +124,17 @@ impl Sources {
                 let own = offsets.len();
                 return Err(format!("morph target {number} has {own} vertices, not {count}; export the file again"));
             }
-            for (position, offset) in positions.iter_mut().zip(offsets) {
-                *position += weights[number] * DVec3::from_array(offset);
+            let offsets = offsets.into_iter().map(DVec3::from_array);
+            positions
+                .iter_mut()
+                .zip(offsets.clone())
+                .for_each(|(position, offset)| *position += weight(weights, number) * offset);
+            if is_animated {
+                surface.targets.push((
+                    number,
+                    surface.mesh.positions.len(),
+                    offsets.map(|offset| offset.as_vec3()).collect(),
+                ));
             }
         }
         Ok(positions)
@@ -135,6 +159,10 @@ impl Surface {
             }
         }
         self.influences.resize(first + count, None);
+        if let Some(accessor) = sources.colors {
+            self.mesh.colors.resize(first, Vec4::ONE);
+            self.mesh.colors.extend(buffers.colors(accessor)?.into_iter().take(count));
+        }
         let uvs = sources.uvs.map(|accessor| buffers.accessor::<2>(accessor)).transpose()?;
         if let Some(uvs) = uvs.as_ref().filter(|uvs| uvs.len() != count) {
             return Err(format!("there are {} UVs for {count} vertices; export the file again", uvs.len()));

@@ -244,3 +244,30 @@ fn a_broken_skin_is_refused() {
         assert_refused(file.rigged(), phrase);
     }
 }
+
+#[test]
+fn an_animation_drives_the_weights_of_morph_targets() {
+    let mut file = File::new(1.0, json!([{ "mesh": 0, "scale": [1, 1, 2] }]));
+    file.primitive()["targets"] = json!([{ "POSITION": file.add(&[[0.0, 0.0, 1.0]; 3]) }]);
+    file.0["meshes"][0]["weights"] = json!([0.25]);
+    let sampler = json!({ "input": file.add(&[[0.0], [1.0]]), "output": file.add(&[[0.0], [1.0]]) });
+    let channel = json!({ "sampler": 0, "target": { "node": 0, "path": "weights" } });
+    file.0["animations"] = json!([{ "samplers": [sampler], "channels": [channel] }]);
+    let (mesh, rig) = file.rigged().unwrap();
+    for time in [0.0, 0.75] {
+        let (deformed, joints) = (rig.deformed(&mesh.positions, time).unwrap(), rig.joint_matrices(time));
+        let posed =
+            deformed.iter().zip(&rig.influences).map(|(at, own)| own.blend(&joints).transform_point3(at.as_dvec3()));
+        assert_near(&posed.collect::<Vec<_>>(), &CORNERS.map(|corner| corner + DVec3::Z * 2.0 * time));
+    }
+}
+
+#[test]
+fn colours_and_the_names_of_materials_are_kept() {
+    let mut file = File::new(1.0, json!([{ "mesh": 0 }]));
+    file.primitive()["attributes"]["COLOR_0"] = file.add(&[[0.5, 0.25, 0.0]; 3]).into();
+    (file.primitive()["material"], file.0["materials"]) = (1.into(), json!([{}, { "name": "Lace" }]));
+    let mesh = file.read().unwrap();
+    assert_eq!(mesh.colors, [glam::Vec4::new(0.5, 0.25, 0.0, 1.0); 3]);
+    assert_eq!(mesh.parts.names[mesh.parts.of_faces[0] as usize], "Lace");
+}

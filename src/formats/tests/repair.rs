@@ -9,7 +9,7 @@ const SQUARE: [[f64; 3]; 4] = [[0.0; 3], [1.0, 0.0, 0.0], [1.0, 1.0, 0.0], [0.0,
 fn mesh(more: &[[f64; 3]], triangles: &[[u32; 3]]) -> Mesh {
     let positions = SQUARE.iter().chain(more).map(|&position| position.into()).collect();
     let corner_uvs = triangles.iter().map(|corners| corners.map(|vertex| Vec2::splat(vertex as f32))).collect();
-    Mesh { positions, triangles: triangles.to_vec(), corner_uvs }
+    Mesh { positions, triangles: triangles.to_vec(), corner_uvs, ..Mesh::default() }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The JSON chunk. It grows with the frames, so it is written piece by piece.
 //!
 //! There is a mesh and a node for each segment and each cloth. The accessors are, in order: positions and normals
-//! for each frame and each cloth, UVs and triangles for each mesh, then those of the animation.
+//! for each frame and each cloth, UVs and the triangles of each primitive for each mesh, then those of the animation.
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -9,8 +9,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::animation::{Animation, segments, targets};
-use super::{Layout, View, WORD_BYTES, check_positions, relative};
-use crate::Model;
+use super::{Layout, View, WORD_BYTES, check_positions, primitives, relative};
 use crate::io::spool::Spool;
 use crate::io::surface::{Surface, bounds};
 
@@ -20,7 +19,7 @@ const ARRAY_BUFFER: u32 = 34962;
 const ELEMENT_ARRAY_BUFFER: u32 = 34963;
 
 /// An upper bound on the length of the JSON, to tell early whether the file will fit.
-pub fn most_bytes(model: &Model, frames: u64) -> u64 {
+pub fn most_bytes(surfaces: &[Surface], frames: u64) -> u64 {
     const FIXED: u64 = 2048;
     const PER_MESH: u64 = 2048;
     const PER_SHAPE: u64 = 512;
@@ -28,7 +27,8 @@ pub fn most_bytes(model: &Model, frames: u64) -> u64 {
     const PER_NAME_BYTE: u64 = 4 * 6;
     let meshes = segments(frames as usize).len() as u64;
     let cloth_bytes = |name: &str| PER_SHAPE * frames + meshes * (PER_MESH + PER_NAME_BYTE * name.len() as u64);
-    FIXED + model.cloths().iter().map(|cloth| cloth_bytes(cloth.name())).sum::<u64>()
+    let names = surfaces.iter().flat_map(|surface| surface.parts.names.iter().chain([&surface.name]));
+    FIXED + names.map(|name| cloth_bytes(name)).sum::<u64>()
 }
 
 pub fn accessor(view: View, offset: u64, component: u32, kind: &str, count: usize) -> Value {
@@ -37,19 +37,23 @@ pub fn accessor(view: View, offset: u64, component: u32, kind: &str, count: usiz
 
 /// How many accessors come before those of the animation.
 pub fn mesh_accessors(spool: &Spool) -> usize {
-    2 * spool.outline.surfaces.len() * (spool.frames + segments(spool.frames).len())
+    let surfaces = &spool.outline.surfaces;
+    2 * surfaces.len() * spool.frames + surface_accessors(surfaces).len() * segments(spool.frames).len()
 }
 
 pub fn write(out: &mut impl Write, spool: &Spool, layout: &Layout, animation: &Animation) -> io::Result<()> {
     let (surfaces, segments) = (&spool.outline.surfaces, segments(spool.frames));
     let (cloths, nodes) = (surfaces.len(), nodes(surfaces, &segments));
-    let material = |surface: &Surface| json!({ "name": surface.name, "doubleSided": true, "pbrMetallicRoughness": { "metallicFactor": 0 } });
+    let materials: Vec<Vec<_>> =
+        surfaces.iter().map(|surface| primitives(surface).into_iter().map(|own| own.0).collect()).collect();
+    let material =
+        |name: &&str| json!({ "name": name, "doubleSided": true, "pbrMetallicRoughness": { "metallicFactor": 0 } });
     let mut members = vec![
         ("asset", json!({ "version": "2.0", "generator": concat!("muslin ", env!("CARGO_PKG_VERSION")) })),
         ("scene", json!(0)),
         ("scenes", json!([{ "nodes": (nodes.len() - cloths..nodes.len()).collect::<Vec<_>>() }])),
         ("nodes", nodes.into()),
-        ("materials", surfaces.iter().map(material).collect()),
+        ("materials", materials.iter().flatten().map(material).collect()),
         ("buffers", json!([{ "byteLength": layout.buffer_bytes() }])),
         ("bufferViews", views(layout)),
     ];
@@ -58,11 +62,14 @@ pub fn write(out: &mut impl Write, spool: &Spool, layout: &Layout, animation: &A
     write!(out, "{{")?;
     members.iter().try_for_each(|(key, value)| write!(out, r#""{key}":{value},"#))?;
     write!(out, r#""meshes":["#)?;
+    let (mut uvs, mut first_material) = (2 * spool.frames * cloths, 0);
     for index in 0..segments.len() * cloths {
         let (cloth, targets) = (index % cloths, targets(&segments[index / cloths]));
         let shapes = targets.map(|frame| 2 * (frame * cloths + cloth));
-        let uvs = 2 * (spool.frames * cloths + index);
-        write!(out, "{}{}", comma(index), mesh(&surfaces[cloth].name, cloth, uvs, shapes.collect()))?;
+        first_material *= usize::from(cloth > 0);
+        let own = first_material..first_material + materials[cloth].len();
+        write!(out, "{}{}", comma(index), mesh(&surfaces[cloth].name, cloth, (uvs, own.clone()), shapes.collect()))?;
+        (uvs, first_material) = (uvs + 1 + own.len(), own.end);
     }
     write!(out, r#"],"accessors":["#)?;
     write_shape_accessors(out, spool)?;
@@ -92,15 +99,18 @@ fn nodes(surfaces: &[Surface], segments: &[Range<usize>]) -> Vec<Value> {
     (0..meshes).map(node).chain((0..cloths).filter(|_| segments.len() > 1).map(parent)).collect()
 }
 
-/// `uvs` and each of `targets` is the first of a pair of accessors.
-fn mesh(name: &str, cloth: usize, uvs: usize, targets: Vec<usize>) -> Value {
+/// The accessor of the `uvs` is followed by one of triangles for each of the `materials`. Each of `targets` is the first of a pair.
+fn mesh(name: &str, cloth: usize, (uvs, materials): (usize, Range<usize>), targets: Vec<usize>) -> Value {
     let shape = |positions: usize| json!({ "POSITION": positions, "NORMAL": positions + 1 });
-    let mut primitive = json!({ "material": cloth, "indices": uvs + 1, "attributes": shape(2 * cloth) });
-    primitive["attributes"]["TEXCOORD_0"] = json!(uvs);
-    if !targets.is_empty() {
-        primitive["targets"] = targets.into_iter().map(shape).collect();
-    }
-    json!({ "name": name, "primitives": [primitive] })
+    let primitive = |(indices, material): (usize, usize)| {
+        let mut primitive = json!({ "material": material, "indices": indices, "attributes": shape(2 * cloth) });
+        primitive["attributes"]["TEXCOORD_0"] = json!(uvs);
+        if !targets.is_empty() {
+            primitive["targets"] = targets.iter().copied().map(shape).collect();
+        }
+        primitive
+    };
+    json!({ "name": name, "primitives": (uvs + 1..).zip(materials).map(primitive).collect::<Vec<_>>() })
 }
 
 fn write_shape_accessors(out: &mut impl Write, spool: &Spool) -> io::Result<()> {
@@ -144,11 +154,13 @@ fn views(layout: &Layout) -> Value {
 
 fn surface_accessors(surfaces: &[Surface]) -> Vec<Value> {
     let (mut accessors, mut uv_offset, mut triangle_offset) = (Vec::new(), 0, 0);
-    for Surface { uvs, triangles, .. } in surfaces {
-        accessors.push(accessor(View::Uvs, uv_offset, FLOAT, "VEC2", uvs.len()));
-        accessors.push(accessor(View::Triangles, triangle_offset, UNSIGNED_INT, "SCALAR", 3 * triangles.len()));
-        uv_offset += size_of_val(uvs.as_slice()) as u64;
-        triangle_offset += size_of_val(triangles.as_slice()) as u64;
+    for surface in surfaces {
+        accessors.push(accessor(View::Uvs, uv_offset, FLOAT, "VEC2", surface.uvs.len()));
+        uv_offset += size_of_val(surface.uvs.as_slice()) as u64;
+        for (_, triangles) in primitives(surface) {
+            accessors.push(accessor(View::Triangles, triangle_offset, UNSIGNED_INT, "SCALAR", 3 * triangles.len()));
+            triangle_offset += 3 * WORD_BYTES * triangles.len() as u64;
+        }
     }
     accessors
 }

@@ -11,7 +11,6 @@ use glam::{Vec3, vec2};
 use super::binary::write_words;
 use super::spool::Spool;
 use super::surface::{Shading, Surface};
-use crate::Model;
 use crate::files::StagedFile;
 use animation::Animation;
 
@@ -22,12 +21,12 @@ const HEADER_BYTES: u64 = 12 + 2 * 8;
 const MAX_FRAMES: u64 = 1 << 16;
 
 /// Fails if so many frames will not fit.
-pub fn check_length(model: &Model, frames: u64) -> io::Result<()> {
+pub fn check_length(surfaces: &[Surface], frames: u64) -> io::Result<()> {
     if frames > MAX_FRAMES {
         return Err(too_large(&format!("{MAX_FRAMES} frames")));
     }
-    let layout = Layout::new(model.particles(), model.triangle_count(), frames, animation::most_words(frames as usize));
-    file_bytes(layout.buffer_bytes() + document::most_bytes(model, frames)).map(drop)
+    let layout = Layout::new(surfaces, frames, animation::most_words(frames as usize));
+    file_bytes(layout.buffer_bytes() + document::most_bytes(surfaces, frames)).map(drop)
 }
 
 /// A morph target is the difference of two frames, which must be finite too.
@@ -44,8 +43,7 @@ pub fn write(file: &mut StagedFile, spool: &Spool) -> io::Result<()> {
         return Err(io::Error::other("a .glb file holds only cloth, and there is none"));
     }
     let animation = Animation::new(&key_times(spool)?, surfaces.len(), document::mesh_accessors(spool));
-    let triangles = surfaces.iter().map(|surface| surface.triangles.len()).sum();
-    let layout = Layout::new(spool.outline.vertices(), triangles, spool.frames as u64, animation.words.len() as u64);
+    let layout = Layout::new(surfaces, spool.frames as u64, animation.words.len() as u64);
 
     let json_start = file.seek(io::SeekFrom::Start(HEADER_BYTES - 8))?;
     document::write(file, spool, &layout, &animation)?;
@@ -61,12 +59,23 @@ pub fn write(file: &mut StagedFile, spool: &Spool) -> io::Result<()> {
         // glTF's v runs down the picture.
         write_words(file, &surface.uvs.iter().map(|uv| vec2(uv.x, 1.0 - uv.y)).collect::<Vec<_>>())?;
     }
-    surfaces.iter().try_for_each(|surface| write_words(file, &surface.triangles))?;
+    for surface in surfaces {
+        for (_, triangles) in primitives(surface) {
+            write_words(file, &Vec::from_iter(triangles.into_iter().map(|triangle| surface.triangles[triangle])))?;
+        }
+    }
     write_words(file, &animation.words)?;
 
     file.rewind()?;
     let [magic, json] = [*b"glTF", *b"JSON"].map(u32::from_le_bytes);
     write_words(file, &[magic, VERSION, total, json_bytes as u32, json])
+}
+
+/// The name of its material and its triangles, for each part or else for the whole.
+fn primitives(surface: &Surface) -> Vec<(&str, Vec<usize>)> {
+    Some(surface.subsets())
+        .filter(|subsets| !subsets.is_empty())
+        .unwrap_or_else(|| vec![(&surface.name, (0..surface.triangles.len()).collect())])
 }
 
 /// In s. They must rise, and two late frames can round to the same f32.
@@ -131,8 +140,9 @@ pub struct Layout {
 pub const WORD_BYTES: u64 = 4;
 
 impl Layout {
-    /// `vertices` and `triangles` are those of all cloths.
-    pub fn new(vertices: usize, triangles: usize, frames: u64, animation_words: u64) -> Self {
+    pub fn new(surfaces: &[Surface], frames: u64, animation_words: u64) -> Self {
+        let vertices = surfaces.last().map_or(0, |last| last.vertices.end);
+        let triangles: usize = surfaces.iter().map(|surface| surface.triangles.len()).sum();
         let words = [6 * vertices as u64 * frames, 2 * vertices as u64, 3 * triangles as u64, animation_words];
         Self { view_bytes: words.map(|words| words * WORD_BYTES) }
     }

@@ -8,6 +8,7 @@ use std::f64::consts::SQRT_2;
 use glam::{DMat2, DMat3, DVec2, DVec3, Vec2};
 
 use super::patch_test::{self, Facet, Hinge, Side};
+use super::rest_shape::RestShape;
 use crate::geometry::{Edges, side_vertices};
 use crate::physics::forces::triangle::{CORNERS, Triangle};
 
@@ -38,23 +39,39 @@ struct Flaps {
     scale: DVec2,
 }
 
-/// `anisotropy` is the rigidity along the warp over that along the weft.
-pub fn build(positions: &[DVec3], faces: &[[u32; 3]], corner_uvs: &[[Vec2; 3]], anisotropy: f64) -> Vec<Element> {
-    let edges = Edges::new(faces);
-    let (beyond, scale) = (far_corners(faces, &edges), DVec2::new(anisotropy.powf(-0.125), anisotropy.powf(0.125)));
-    let flaps = |index: usize| Flaps::new(positions, faces[index], beyond[index], corner_uvs.get(index), scale);
+/// The welded `faces` have those corners at `rest`. `anisotropy` is the rigidity along the warp over that along the weft.
+pub fn build(
+    faces: &[[u32; 3]],
+    edges: &Edges,
+    rest: &RestShape,
+    corner_uvs: &[[Vec2; 3]],
+    anisotropy: f64,
+) -> Vec<Element> {
+    let (beyond, scale) = (far_sides(faces, edges), DVec2::new(anisotropy.powf(-0.125), anisotropy.powf(0.125)));
+    let flaps = |index: usize| {
+        let (mut vertices, mut corners) = ([faces[index][0]; CORNERS], [rest.corners[index][0]; CORNERS]);
+        for corner in 0..3 {
+            (vertices[corner], corners[corner]) = (faces[index][corner], rest.corners[index][corner]);
+            if let Some(side) = beyond[index][corner] {
+                (vertices[3 + corner], corners[3 + corner]) =
+                    (side_vertices(faces, side)[2], rest.far_corner(faces, [index, corner], side));
+            }
+        }
+        let corners = corners.map(|corner| (corner - corners[0]) * rest.scale(index));
+        Flaps::new(vertices, corners, beyond[index].map(|side| side.is_some()), corner_uvs.get(index), scale)
+    };
     let facets: Vec<_> = (0..faces.len()).map(|index| flaps(index).facet()).collect();
-    let factors = patch_test::factors(&facets, &hinges(faces, &edges));
+    let factors = patch_test::factors(&facets, &hinges(faces, edges));
     factors.iter().enumerate().map(|(index, factor)| flaps(index).element(factor.as_dmat3())).collect()
 }
 
-/// For each corner of each face, the vertex beyond the edge that it faces. Where more than two
+/// For each corner of each face, the neighbour's side on the edge that it faces. Where more than two
 /// faces share an edge, each bends against the next.
-fn far_corners(faces: &[[u32; 3]], edges: &Edges) -> Vec<[Option<u32>; 3]> {
+fn far_sides(faces: &[[u32; 3]], edges: &Edges) -> Vec<[Option<u32>; 3]> {
     let mut beyond = vec![[None; 3]; faces.len()];
     for shared in edges.iter().filter(|shared| shared.len() > 1) {
         for (&(_, own), &(_, other)) in shared.iter().zip(shared.iter().cycle().skip(1)) {
-            beyond[own as usize / 3][(own as usize + 2) % 3] = Some(side_vertices(faces, other)[2]);
+            beyond[own as usize / 3][(own as usize + 2) % 3] = Some(other);
         }
     }
     beyond
@@ -83,20 +100,17 @@ fn square(vector: DVec2) -> DVec3 {
 
 impl Flaps {
     fn new(
-        positions: &[DVec3],
-        face: [u32; 3],
-        beyond: [Option<u32>; 3],
+        vertices: [u32; CORNERS],
+        corners: [DVec3; CORNERS],
+        is_hinged: [bool; 3],
         uvs: Option<&[Vec2; 3]>,
         scale: DVec2,
     ) -> Self {
-        let vertices: [u32; CORNERS] =
-            std::array::from_fn(|corner| if corner < 3 { face[corner] } else { beyond[corner - 3].unwrap_or(face[0]) });
-        let corners = vertices.map(|vertex| positions[vertex as usize] - positions[face[0] as usize]);
         let normal = corners[1].cross(corners[2]).normalize();
         let warp = warp_direction(&corners, normal, uvs);
         let axes = DMat3::from_cols(warp, normal.cross(warp), normal);
         let (mut flat, mut heights) = (corners.map(|corner| (axes.transpose() * corner).truncate()), [0.0; CORNERS]);
-        for apex in (0..CORNERS).filter(|&apex| apex < 3 || beyond[apex - 3].is_some()) {
+        for apex in (0..CORNERS).filter(|&apex| apex < 3 || is_hinged[apex - 3]) {
             let [start, end] = ends(apex);
             let (edge, arm) = ((corners[end] - corners[start]).normalize(), corners[apex] - corners[start]);
             heights[apex] = arm.reject_from_normalized(edge).length();

@@ -1,14 +1,15 @@
-//! Gets a scene's mesh into metres with Y up, once.
+//! Gets a scene's mesh or sewing pattern into metres with Y up, once.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::{Triangles, disc};
-use crate::formats::{self, Rig};
+use super::{Settings, Triangles, disc};
+use crate::formats::{self, PointCache, Repaired, Rig};
 use crate::limits::MAX_COORDINATE;
 use crate::model::Solid;
-use crate::scene::{Mesh, MeshSource, Scene, Up};
+use crate::model::maps::Factors;
+use crate::scene::{Cloth, Mesh, MeshSource, PatternSource, Scene, SewingPattern, Up, read_text};
 use crate::warning::{Warning, WarningKind};
 
 /// In m. Smaller meshes are lost in the rounding of the squared length's guard.
@@ -20,32 +21,114 @@ const LARGEST_LIKELY_SIZE: f64 = 20.0;
 /// A larger ratio of rigidities would make slivers of all triangles in the patch test.
 const MAX_ANISOTROPY: f64 = 16.0;
 
-/// The scale, the axis that is up, whether there are joints, and the animation.
-type Request = (f64, Up, bool, Option<String>);
+/// What a mesh is read with.
+#[derive(Default, PartialEq)]
+struct Request {
+    /// Or the spacing of a pattern, in m.
+    scale: f64,
+    up: Up,
+    has_joints: bool,
+    animation: Option<String>,
+    /// With its samples in a second.
+    point_cache: Option<(std::path::PathBuf, f64)>,
+    sew: bool,
+    weld: bool,
+}
+
 /// The last request, and its result.
 type Slot<T> = Mutex<Option<(Request, Arc<T>)>>;
 
 /// What has been built from one mesh of a scene.
 #[derive(Default)]
 struct Built {
-    cloth: Slot<Triangles>,
+    cloth: Slot<Source>,
     collider: Slot<Solid>,
 }
 
-/// For a material of this `bending` (N·m) along warp and weft.
-pub fn load(scene: &Scene, description: &Mesh, bending: [f64; 2]) -> Result<Arc<Triangles>, String> {
-    let (slot, anisotropy) = (&description.cache.get::<Built>().cloth, anisotropy(bending));
-    let mut triangles =
-        load_as(scene, description, slot, |repaired, _, digest| Ok(Triangles::new(repaired, digest, anisotropy)))?;
-    if triangles.anisotropy != anisotropy {
-        let rebuilt = Arc::new(triangles.with_anisotropy(anisotropy));
-        let mut cache = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, cached)) = cache.as_mut().filter(|(_, cached)| Arc::ptr_eq(cached, &triangles)) {
-            *cached = rebuilt.clone();
-        }
-        triangles = rebuilt;
+/// A mesh or a sewing pattern, before its material is known.
+#[derive(Debug)]
+pub struct Source {
+    pub repaired: Repaired,
+    pub digest: u64,
+    /// Of a pattern: each stitched vertex with the name of its edge.
+    pub edge_names: Vec<(u32, String)>,
+    /// The last triangles that were made of it, with its seams closed and open.
+    made: Mutex<[Option<Arc<Triangles>>; 2]>,
+}
+
+impl Source {
+    fn new(repaired: Repaired, digest: u64) -> Self {
+        Self { repaired, digest, edge_names: Vec::new(), made: Mutex::default() }
     }
-    Ok(triangles)
+
+    pub fn triangles(&self, cloth: &Cloth, factors: Factors) -> Result<Arc<Triangles>, String> {
+        let is_open = cloth.fitting.is_open && self.repaired.sewn_to.is_some();
+        let settings = Settings {
+            anisotropy: anisotropy(cloth.material.bending),
+            is_open,
+            is_inflated: cloth.pressure > 0.0,
+            uv_scale: cloth.mesh.as_ref().filter(|mesh| mesh.rest_from_uvs).map(|mesh| mesh.uv_scale),
+            factors,
+        };
+        let made = &mut self.made.lock().unwrap_or_else(PoisonError::into_inner)[usize::from(is_open)];
+        match made.as_ref().filter(|made| made.settings == settings) {
+            Some(made) => Ok(made.clone()),
+            None => Ok(made.insert(Arc::new(Triangles::new(self, settings)?)).clone()),
+        }
+    }
+}
+
+/// Unless the cloth is a grid.
+pub fn load_cloth(scene: &Scene, cloth: &Cloth) -> Result<Option<Arc<Source>>, String> {
+    let of_pattern = cloth.sewing_pattern.as_ref().map(|pattern| load_pattern(scene, pattern));
+    of_pattern.or_else(|| cloth.mesh.as_ref().map(|mesh| load_still(scene, mesh))).transpose()
+}
+
+/// A mesh that is not a collider's.
+pub fn load_still(scene: &Scene, description: &Mesh) -> Result<Arc<Source>, String> {
+    load_as(scene, description, &description.cache.get::<Built>().cloth, |mut repaired, _, digest| {
+        let seams = repaired.seams();
+        let count = format!("{} loose edge{}", seams.len(), if seams.len() == 1 { "" } else { "s" });
+        match (description.sew, seams.is_empty()) {
+            (true, true) => {
+                return Err(
+                    "it has no loose edges to sew; export them in an .obj or a .ply, or remove `sew`".to_owned()
+                );
+            }
+            (true, false) => repaired = repaired.sew(&seams)?,
+            (false, false) => repaired.notes.push(format!("found {count}, which `sew = true` takes as seams")),
+            (false, true) => {}
+        }
+        Ok(Source::new(repaired, digest))
+    })
+}
+
+fn load_pattern(
+    scene: &Scene,
+    SewingPattern { spacing, source, cache }: &SewingPattern,
+) -> Result<Arc<Source>, String> {
+    let read = |text: &str| {
+        let (repaired, edge_names) = formats::read_pattern(text, *spacing)?;
+        check_size(&repaired.mesh.positions, &repaired.mesh.triangles)
+            .map_err(|_| "it is too small or too far out; check `units_in_meter` and each `translation`")?;
+        Ok::<_, String>(Source { edge_names, ..Source::new(repaired, xxhash_rust::xxh3::xxh3_64(text.as_bytes())) })
+    };
+    cached(&cache.get::<Built>().cloth, Request { scale: *spacing, ..Request::default() }, || match source {
+        PatternSource::Text(text) => read(text),
+        PatternSource::File(path) => {
+            let path = scene.resolve(path);
+            let text = read_text(&path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
+            read(&text).map_err(|problem| format!("{}: {problem}", path.display()))
+        }
+    })
+}
+
+fn cached<T>(slot: &Slot<T>, request: Request, build: impl FnOnce() -> Result<T, String>) -> Result<Arc<T>, String> {
+    let mut cache = slot.lock().unwrap_or_else(PoisonError::into_inner);
+    match cache.as_ref().filter(|(last, _)| *last == request) {
+        Some((_, built)) => Ok(built.clone()),
+        None => Ok(cache.insert((request, Arc::new(build()?))).1.clone()),
+    }
 }
 
 /// Their ratio to a quarter of an octave, so that a slider seldom rebuilds the elements.
@@ -73,17 +156,28 @@ fn load_as<T>(
     slot: &Slot<T>,
     build: impl FnOnce(formats::Repaired, Option<Rig>, u64) -> Result<T, String>,
 ) -> Result<Arc<T>, String> {
-    let scale = description.unit.metres() * description.scale;
-    let request = (scale, description.up, description.has_joints(), description.animation.clone());
-    let mut cache = slot.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, built)) = cache.as_ref().filter(|(last, _)| *last == request) {
-        return Ok(built.clone());
-    }
+    let request = Request {
+        scale: description.unit.metres() * description.scale,
+        up: description.up,
+        has_joints: description.has_joints(),
+        animation: description.animation.clone(),
+        point_cache: description.point_cache.clone().map(|path| (path, scene.solver.fps)),
+        sew: description.sew,
+        weld: description.weld,
+    };
+    cached(slot, request, || {
+        prepare(scene, description).and_then(|(repaired, rig, digest)| build(repaired, rig, digest))
+    })
+}
+
+/// Read, repaired and converted.
+fn prepare(scene: &Scene, description: &Mesh) -> Result<(Repaired, Option<Rig>, u64), String> {
     let repaired = read(scene, description).and_then(|(mesh, rig, digest)| match &rig {
         Some(own) => Ok((formats::repair_skin(mesh, own)?, rig, digest)),
-        None => Ok((formats::repair(mesh)?, rig, digest)),
+        None if description.weld => Ok((formats::repair(mesh)?, rig, digest)),
+        None => Ok((formats::repair_unwelded(mesh)?, rig, digest)),
     });
-    let (mut repaired, rig, digest) = repaired.map_err(|problem| match &description.source {
+    let (mut repaired, mut rig, mut digest) = repaired.map_err(|problem| match &description.source {
         MeshSource::File { path, .. } => format!("{}: {problem}", scene.resolve(path).display()),
         MeshSource::Bytes { name, .. } => format!("{}: {problem}", name.display()),
         _ => problem,
@@ -96,7 +190,14 @@ fn load_as<T>(
     if reach(positions) > MAX_BIND_COORDINATE {
         return Err(format!("its bind pose reaches past {MAX_BIND_COORDINATE:e} m; apply the armature's scale"));
     }
-    Ok(cache.insert((request, Arc::new(build(repaired, rig, digest)?))).1.clone())
+    if let Some(path) = description.point_cache.as_ref().map(|path| scene.resolve(path)) {
+        let (samples, own) = formats::read_point_cache(&path, positions.len())
+            .map_err(|problem| format!("{}: {problem}", path.display()))?;
+        let still = Rig::unanimated(&vec![formats::Influence::of(0); positions.len()], positions.len())?;
+        (rig, digest) =
+            (Some(Rig { cache: Some(PointCache { samples, rate: scene.solver.fps }), ..still }), digest ^ own);
+    }
+    Ok((repaired, rig, digest))
 }
 
 /// With its rig, if joints are wanted, and a hash of what it was made from. A built-in one needs none, since its scene says all.
@@ -130,6 +231,7 @@ fn read(scene: &Scene, description: &Mesh) -> Result<(formats::Mesh, Option<Rig>
                 positions: positions.iter().map(|position| position.as_dvec3()).collect(),
                 triangles: triangles.to_vec(),
                 corner_uvs: triangles.iter().filter(|_| !uvs.is_empty()).map(corners).collect(),
+                ..formats::Mesh::default()
             };
             let rig = has_joints.then(|| Rig::unanimated(influences, positions.len())).transpose()?;
             let mut hasher = xxhash_rust::xxh3::Xxh3::new();

@@ -2,5 +2,6 @@
 
 pub mod air;
 pub mod load;
+pub mod pressure;
 pub mod spring;
 pub mod triangle;

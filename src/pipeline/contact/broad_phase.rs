@@ -187,6 +187,7 @@ impl<R: Real> Bucket<R> {
         if class.side() == Side::Shell {
             return self.pairs.append(&mut found);
         }
+        found.retain(|pair| !topology.are_sewn_together(&pair.nodes[..shape.split()], &pair.nodes[shape.split()..]));
         thin_neighbours(zero, shape, &found, (topology, nodes), share, &mut self.pairs);
     }
 }

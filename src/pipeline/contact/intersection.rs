@@ -55,7 +55,7 @@ pub fn tensions<R: Real>(zero: R, faces: &impl Boxes<R>, topology: &Topology, no
     let (mut forces, mut budget) = (Vec::new(), MAX_OVERLAPS * features.len());
     let mut pull = |own: [u32; 3], face: [u32; 3]| {
         for side in [[0, 1, 2], [1, 2, 0], [2, 0, 1]].map(|corners| corners.map(|corner| own[corner])) {
-            if face.contains(&side[0]) || face.contains(&side[1]) {
+            if face.contains(&side[0]) || face.contains(&side[1]) || topology.are_sewn_together(&side[..2], &face) {
                 continue;
             }
             let [wing, corners] = [side, face].map(|face| face.map(|node| nodes.position(node)));

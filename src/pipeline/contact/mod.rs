@@ -1,4 +1,4 @@
-//! The contact pipeline, for both backends on the host. Each stage has a twin of the same name in `shaders/pipeline/contact/`.
+//! The contact pipeline, for both backends on the host. Each stage but `stitches` has a twin of the same name in `shaders/pipeline/contact/`.
 //!
 //! It serves cloth against itself, other cloth, meshes, skins, rigid bodies and sharp primitives alike.
 
@@ -10,8 +10,10 @@ pub mod narrow_phase;
 pub mod nodes;
 mod pair;
 pub mod solver;
+pub mod stitches;
 #[cfg(test)]
 mod tests;
+pub mod tethers;
 
 use glam::{DVec3, DVec4};
 use serde::{Deserialize, Serialize};
@@ -54,6 +56,8 @@ pub struct Contacts<R: Real, B> {
     is_tangled: Vec<bool>,
     /// For each tie, in its body's axes.
     anchors: Vec<DVec3>,
+    /// For this frame: see [`Span::tether_paths`].
+    tether_paths: Vec<[DVec3; 3]>,
     /// The first substep of the round.
     round_start: u32,
     /// What has happened in the round.
@@ -108,6 +112,7 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
             suspects: None,
             is_tangled: Vec::new(),
             anchors: vec![DVec3::ZERO; topology.ties.len()],
+            tether_paths: Vec::new(),
             round_start: 0,
             effort: Effort::default(),
             topology,
@@ -138,6 +143,9 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
 
     /// Starts the paths and the pairs over, before the first substep of `span`.
     pub fn search(&mut self, threads: Threads, span: &Span, bodies: &[ColliderState]) {
+        if !self.topology.tethered.is_empty() && (span.substeps.start == 0 || span.restarts) {
+            self.tether_paths = span.tether_paths().collect();
+        }
         self.broad_phase.forget();
         self.update_pairs(threads, span, span.substeps.start, bodies, None);
     }
@@ -194,8 +202,11 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
             round.find_contacts(bucket, pairs, records);
             records.iter_mut().for_each(|record| self.solver.warm(record));
         });
-        let ties = self.tie(span, bodies, seconds);
-        let records: Vec<_> = self.scratch.iter().flat_map(|scratch| &scratch.records).chain(&ties).collect();
+        let mut unsearched = self.tie(span, bodies, seconds);
+        unsearched.extend(tethers::records(span, (&self.topology, &self.nodes), &self.tether_paths, seconds));
+        unsearched.extend(stitches::records(span, &self.topology, &self.nodes));
+        unsearched.iter_mut().for_each(|record| self.solver.warm(record));
+        let records: Vec<_> = self.scratch.iter().flat_map(|scratch| &scratch.records).chain(&unsearched).collect();
         self.effort.contacts = records.len() as u64;
         self.solver.prepare(self.zero, threads, &self.topology, &records);
         self.solver.add_forces(&tensions);
@@ -233,22 +244,11 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
             let turning = turning(state.orientation, model.inertia);
             let mobility = mobility(1.0 / model.mass, (turning.truncate().into(), turning.w), arm.into());
             let recovery = (state.orientation * *anchor - arm) * (TIE_RECOVERY_SHARE / seconds);
-            let [weights, carried, arm, none] =
-                [DVec4::X, recovery.extend(1.0), arm.extend(mobility), DVec4::ZERO].map(R::Scalar::narrow);
-            let (class, shell) = (Class::Tie, surface.nodes.start as u32);
-            let mut record = Record {
-                class,
-                nodes: [node, shell, shell, shell],
-                weights,
-                plane: none,
-                carried,
-                arm,
-                law: none,
-                spring: none,
-                force: none,
-            };
-            self.solver.warm(&mut record);
-            record
+            let shell = surface.nodes.start as u32;
+            Record {
+                arm: R::Scalar::narrow(arm.extend(mobility)),
+                ..Record::new(Class::Tie, [node, shell, shell, shell], DVec4::X, recovery)
+            }
         };
         self.topology.ties.iter().zip(&mut self.anchors).map(record).collect()
     }

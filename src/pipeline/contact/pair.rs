@@ -16,6 +16,11 @@ pub enum Class {
     FaceShell,
     /// A vertex that is attached to a rigid body. It needs no search.
     Tie,
+    /// Nor does a vertex that is kept within a distance of its place, or in front of it.
+    Tether,
+    Backstop,
+    /// Nor do two vertices that are being sewn together.
+    Stitch,
 }
 
 impl Class {
@@ -25,8 +30,8 @@ impl Class {
     #[inline(always)]
     pub fn shape(self) -> Shape {
         match self {
-            Self::VertexCloth | Self::VertexShell | Self::Tie => Shape::VertexFace,
-            Self::EdgeCloth | Self::EdgeShell => Shape::Edges,
+            Self::VertexCloth | Self::VertexShell | Self::Tie | Self::Tether | Self::Backstop => Shape::VertexFace,
+            Self::EdgeCloth | Self::EdgeShell | Self::Stitch => Shape::Edges,
             Self::FaceShell => Shape::FaceVertex,
         }
     }

@@ -126,7 +126,12 @@ impl<R: Real> Solver<R> {
 
     /// Adds the impulses (N·s) of this round to those on each collider.
     pub fn add_impulses(&self, topology: &Topology, impulses: &mut [DVec3]) {
-        for packet in self.parts.iter().flatten().filter(|packet| packet.class.side() == Side::Shell) {
+        for packet in self
+            .parts
+            .iter()
+            .flatten()
+            .filter(|packet| packet.class.side() == Side::Shell && packet.class <= Class::Tie)
+        {
             for lane in 0..packet.count {
                 impulses[topology.surface(packet.corners[3][lane]).index] -= packet.total.lane(lane);
             }
@@ -329,6 +334,9 @@ impl<R: Real> Packet<R> {
         if self.class == Class::Tie {
             return wanted;
         }
+        if self.class == Class::Stitch {
+            return wanted * (most * wanted.nonzero_square().inverse_sqrt()).min(most.constant(1.0));
+        }
         let push = wanted.dot(self.normal).min(most).max(most.constant(0.0));
         impulse(Vector::zero(most) - wanted, self.normal, push, self.friction)
     }
@@ -388,6 +396,12 @@ impl<R: Real> Packet<R> {
 }
 
 impl<R: Real> Record<R> {
+    /// One that is sure to act, with all else zero.
+    pub fn new(class: Class, nodes: [u32; 4], weights: DVec4, carried: DVec3) -> Self {
+        let [weights, carried, none] = [weights, carried.extend(1.0), DVec4::ZERO].map(R::Scalar::narrow);
+        Self { class, nodes, weights, plane: none, carried, arm: none, law: none, spring: none, force: none }
+    }
+
     /// Its part (kg) of the masses that it shares with other contacts.
     #[inline(always)]
     fn mass(&self, topology: &Topology, burdens: &[f64], body: usize) -> f64 {

@@ -17,6 +17,7 @@ use crate::Effort;
 use crate::math::{Real, Vector};
 use crate::model::ClothModel;
 use crate::physics::forces::load::obey_pin;
+use crate::physics::forces::pressure::pressure_force;
 use crate::physics::forces::spring::{Force, Law};
 use crate::physics::forces::triangle::Terms;
 use crate::physics::integrators::explicit::{Motion, Timing, conclude};
@@ -121,9 +122,9 @@ impl<R: Real> Shared<R> {
         add_forces(task.zero, &mut self.forces, patch.contact_forces());
     }
 
-    /// After a drift of `lead` (s). Also normals, if there is air to need them.
+    /// With the pressure, after a drift of `lead` (s). Also normals, if there is air outside or inside to need them.
     fn sum_springs<P: Patch<R>>(&mut self, patch: &mut P, task: &Task<R>, lead: f64) {
-        let has_air = task.span.model.scene().world.air_density > 0.0;
+        let has_air = task.span.model.scene().world.air_density > 0.0 || task.cloth.pressure > 0.0;
         if task.cloth.is_multirate {
             self.sum_multirate(patch, task, has_air);
         } else {
@@ -136,6 +137,16 @@ impl<R: Real> Shared<R> {
                         lead: (lead > 0.0).then_some(task.zero.constant(lead)),
                     };
                     patch.sum_springs(law, &mut self.forces, if has_air { &mut self.normals } else { &mut [] });
+                },
+            );
+        }
+        if task.cloth.pressure > 0.0 {
+            task.zero.enable(
+                #[inline(always)]
+                || {
+                    for (force, &normal) in self.forces.iter_mut().zip(&self.normals) {
+                        *force = *force + pressure_force(normal, task.zero.constant(task.cloth.pressure));
+                    }
                 },
             );
         }

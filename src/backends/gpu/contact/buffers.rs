@@ -3,7 +3,7 @@
 use encase::ShaderType;
 use glam::{UVec3, UVec4, Vec3, Vec4};
 
-use super::shells::{ShellPose, ShellVertex};
+use super::shells::{ShellPose, ShellVertex, Tether};
 use crate::backends::gpu::colliders::substeps_a_batch;
 use crate::backends::gpu::storage::{STORAGE, TABLE_STRIDE, UNIFORM, array_of};
 use crate::backends::gpu::{Gpu, encode, shader_struct};
@@ -39,6 +39,7 @@ shader_struct!(Topology {
     cloths: u32,
     sweeps: u32,
     has_ties: u32,
+    tethers: u32,
 });
 shader_struct!(Object {
     first_node: u32,
@@ -103,6 +104,8 @@ pub struct Buffers {
     pub items_an_invocation: u32,
     /// The collider and the first vertex of each shell.
     pub(super) shells: Vec<(usize, u64)>,
+    /// The node of each tether.
+    pub(super) tethered: Vec<u32>,
     /// Each with its name in WGSL.
     named: Vec<(&'static str, wgpu::Buffer)>,
 }
@@ -118,7 +121,8 @@ impl Buffers {
         let turns: Vec<_> = (0..MAX_SWEEPS).flat_map(|turn| [turn; TABLE_STRIDE as usize / 4]).collect();
         let fitting = |count: u64, size: std::num::NonZeroU64| count.min(gpu.max_binding_bytes() / size);
         let pairs = fitting(pair_room(model, &all), Pair::min_size());
-        let contacts = fitting(pairs / PAIRS_A_CONTACT + all.ties.len() as u64, Contact::min_size());
+        let contacts =
+            fitting(pairs / PAIRS_A_CONTACT + (all.ties.len() + 2 * all.tethered.len()) as u64, Contact::min_size());
         let shells = &all.surfaces[all.cloths..];
         let mut named = vec![
             ("turn", gpu.filled("muslin turns", bytemuck::cast_slice(&turns), UNIFORM)),
@@ -128,6 +132,7 @@ impl Buffers {
             ("nodes", gpu.filled("muslin nodes", &encode(&Node::all(&all)), STORAGE)),
             ("boxes", gpu.buffer("muslin boxes", BOX_BYTES * u64::from(boxes.max(1)), STORAGE)),
             ("impulses", gpu.buffer("muslin impulses", IMPULSE_BYTES * model.colliders().len().max(1) as u64, STORAGE)),
+            ("tethers", array_of::<Tether>(gpu, "muslin tethers", all.tethered.len() as u64)),
             ("pairs", array_of::<Pair>(gpu, "muslin pairs", pairs)),
             ("warm_starts", array_of::<WarmStart>(gpu, "muslin warm starts", contacts)),
             ("shell_vertices", gpu.filled("muslin shell vertices", &encode(&ShellVertex::all(model, shells)), STORAGE)),
@@ -149,6 +154,7 @@ impl Buffers {
             topology,
             items_an_invocation: if gpu.is_software() { SOFTWARE_ITEMS } else { 1 },
             shells: shells.iter().map(|shell| (shell.index, (shell.nodes.start - all.body_nodes.end) as u64)).collect(),
+            tethered: all.tethered.clone(),
             named,
         }
     }
@@ -211,6 +217,7 @@ impl Topology {
             cloths: all.cloths as u32,
             sweeps: model.sweeps(),
             has_ties: (!all.ties.is_empty()).into(),
+            tethers: all.tethered.len() as u32,
         };
         (topology, boxes)
     }

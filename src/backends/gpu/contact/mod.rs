@@ -28,6 +28,7 @@ pub enum Job {
     Search,
     Intersect,
     FindContacts,
+    Tether,
     Prepare,
     BeginRound,
     Sweep,
@@ -39,13 +40,14 @@ pub enum Job {
 }
 
 impl Job {
-    pub const ALL: [(Self, &str); 14] = [
+    pub const ALL: [(Self, &str); 15] = [
         (Self::Capture, "capture"),
         (Self::PlaceShells, "place_shells"),
         (Self::Refit, "refit"),
         (Self::Search, "search"),
         (Self::Intersect, "intersect"),
         (Self::FindContacts, "find_contacts"),
+        (Self::Tether, "tether"),
         (Self::Prepare, "prepare"),
         (Self::BeginRound, "begin_round"),
         (Self::Sweep, "sweep"),
@@ -65,6 +67,7 @@ impl Job {
         match self {
             Self::PlaceShells => model.shells().iter().any(Option::is_some),
             Self::CorrectBodies | Self::ShiftBodies => !model.collider_set().bodies.is_empty(),
+            Self::Tether => !model.attachments().tethers.is_empty(),
             _ => true,
         }
     }
@@ -73,7 +76,9 @@ impl Job {
     pub fn of(stage: Stage, pass: u32) -> (&'static [Self], u32) {
         match stage {
             Stage::BroadPhase => (&[Self::Capture, Self::PlaceShells, Self::Refit, Self::Search], 0),
-            Stage::NarrowPhase => (&[Self::Intersect, Self::FindContacts, Self::Prepare, Self::BeginRound], 0),
+            Stage::NarrowPhase => {
+                (&[Self::Intersect, Self::FindContacts, Self::Tether, Self::Prepare, Self::BeginRound], 0)
+            }
             Stage::Solve => (&[Self::Sweep, Self::Correct, Self::CorrectBodies], pass),
             Stage::Refit => (&[Self::Capture, Self::PlaceShells, Self::Refit, Self::Search], pass + 1),
             Stage::ContinuousTest => (&[Self::Test, Self::GrowZones, Self::ShiftBodies], pass + 1),
@@ -92,6 +97,7 @@ impl Job {
             Self::Search => walkers(4 * topology.features).min(topology.features),
             Self::Intersect | Self::Prepare | Self::Sweep => walkers(2 * topology.cloth_nodes),
             Self::FindContacts | Self::Test => walkers(2 * topology.features),
+            Self::Tether => topology.tethers,
             Self::BeginRound => topology.nodes,
             Self::CorrectBodies | Self::GrowZones | Self::ShiftBodies => 1,
         };

@@ -1,4 +1,4 @@
-//! Tells the GPU where the shells are. `shaders/pipeline/contact/buffers.wgsl` explains the fields.
+//! Tells the GPU where the shells and the tethers are. The shaders in `shaders/pipeline/contact/` explain the fields.
 
 use encase::ShaderType;
 use glam::{Vec3, Vec4};
@@ -20,6 +20,17 @@ shader_struct!(ShellPose {
     next_share: f32,
     next_offset: Vec3,
     spin: Vec3,
+});
+
+shader_struct!(Tether {
+    origin: Vec3,
+    node: u32,
+    offset: Vec3,
+    max_distance: f32,
+    velocity: Vec3,
+    backstop: f32,
+    outward: Vec3,
+    stiffness: f32
 });
 
 impl ShellVertex {
@@ -48,6 +59,26 @@ impl Buffers {
                 uploader.write_at(encoder, self.get("shell_vertices"), offset, bytemuck::cast_slice(&ends));
             }
         }
+    }
+
+    /// For the frame of `span`.
+    pub fn upload_tethers(&self, (uploader, encoder): (&mut Uploader, &mut wgpu::CommandEncoder), span: &Span) {
+        if self.tethered.is_empty() {
+            return;
+        }
+        let finite_or = |value: f64, other: f32| if value.is_finite() { value as f32 } else { other };
+        let tethers = span.model.attachments().tethers.iter().zip(&self.tethered).zip(span.tether_paths());
+        let tethers = tethers.map(|((tether, &node), [from, to, outward])| Tether {
+            origin: split(from).0,
+            node,
+            offset: split(from).1,
+            max_distance: tether.max_distance as f32,
+            velocity: ((to - from) / span.model.frame_seconds()).as_vec3(),
+            backstop: finite_or(tether.backstop, -1.0),
+            outward: outward.as_vec3(),
+            stiffness: finite_or(tether.stiffness, 0.0),
+        });
+        uploader.write(encoder, self.get("tethers"), &encode(&tethers.collect::<Vec<_>>()));
     }
 
     /// Adds a row of `poses` for the moment before `substep`, and returns where it starts.

@@ -43,17 +43,18 @@ impl GpuEngine {
         let model = span.model;
         if let Some(contact) = self.storage.contact.as_ref().filter(|_| span.substeps.start == 0 || span.restarts) {
             contact.upload_skins((&mut self.uploader, encoder), span);
+            contact.upload_tethers((&mut self.uploader, encoder), span);
         }
         if let Some(meshes) = self.storage.meshes.as_ref().filter(|_| span.substeps.start == 0 || span.restarts) {
             meshes.upload_skins((&mut self.uploader, encoder), span);
         }
-        if model.has_gusts() && span.substeps.start == 0 {
+        if model.has_local_wind() && span.substeps.start == 0 {
             self.uploader.write(encoder, &self.storage.cloths, &encode(&layout::Cloth::all(span)));
         }
         let forgets = !matches!(Scheme::of(model), Scheme::Adaptive | Scheme::Implicit) || !span.is_fresh;
         let has_periods = model.rounds().or(model.bending_periods()).is_some();
         let is_steady =
-            !(any_moves || self.passes.features.tracks || has_periods || span.has_movers() || model.has_gusts())
+            !(any_moves || self.passes.features.tracks || has_periods || span.has_movers() || model.has_local_wind())
                 && forgets;
         let stages = scheme::table_stages(model);
         let most = (TABLE_ENTRIES as usize / stages.len()).min(colliders::substeps_a_batch(model));

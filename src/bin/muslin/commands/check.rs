@@ -82,6 +82,14 @@ fn print_bodies(model: &Model) -> Outcome {
         };
         print(format_args!("cloth {name}: {}{grams:.1} g, {pins} pinned", grid.unwrap_or_else(mesh)))?;
         cloth.repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
+        let details = [
+            (!cloth.parts().is_empty()).then(|| format!("parts: {}", cloth.parts().join(", "))),
+            (cloth.stitches() > 0).then(|| format!("{} stitches close before time 0", cloth.stitches())),
+            description.worn_by.as_ref().map(|wearer| format!("worn by {wearer}")),
+            (description.pressure > 0.0).then(|| format!("holds {} Pa", description.pressure)),
+            cloth.render_vertices().map(|count| format!("drawn with {count} vertices")),
+        ];
+        details.into_iter().flatten().try_for_each(|detail| print(format_args!("  {detail}")))?;
         let material = &description.material;
         match description.springs {
             Some(springs) => print(format_args!(

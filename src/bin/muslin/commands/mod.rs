@@ -10,8 +10,11 @@ pub mod scenes;
 pub mod stability;
 pub mod verify;
 
-use muslin::{Model, Simulation};
+use indicatif::{ProgressBar, ProgressFinish};
+use muslin::{Dressing, Model, Options, Scene, Simulation};
 use serde_json::{Value, json};
+
+use crate::failure::{Failure, Outcome};
 
 /// Takes a substep and undoes it, since drivers may compile a kernel only when it first runs.
 fn warm_up(simulation: &mut Simulation) -> muslin::Result<()> {
@@ -22,6 +25,19 @@ fn warm_up(simulation: &mut Simulation) -> muslin::Result<()> {
     simulation.wait()
 }
 
+/// The scene with its garments dressed, and the seconds that it took if there were any. Ctrl-C stops it.
+fn dress(scene: &Scene, options: &Options) -> Outcome<(Scene, Option<f64>)> {
+    let (start, mut dressing) = (std::time::Instant::now(), Dressing::new(scene, options.clone())?);
+    let (has_work, progress) = (!dressing.is_done(), ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
+    while dressing.step()?.is_some() {
+        progress.set_message(if dressing.is_sewing() { "sewing" } else { "settling" });
+        if crate::interrupt::is_pending() {
+            return Err(Failure::of_run("interrupted while dressing".to_owned()));
+        }
+    }
+    Ok((dressing.finish()?, has_work.then(|| start.elapsed().as_secs_f64())))
+}
+
 fn cloths_json(model: &Model) -> Value {
     let describe = |cloth: &muslin::ClothModel| {
         json!({
@@ -29,6 +45,9 @@ fn cloths_json(model: &Model) -> Value {
             "first_vertex": cloth.vertices().start,
             "vertices": cloth.vertices().len(),
             "pins": cloth.pins().len(),
+            "stitches": cloth.stitches(),
+            "parts": cloth.parts(),
+            "render_vertices": cloth.render_vertices(),
             "area": cloth.area(),
             "repairs": cloth.repairs(),
             "mass": cloth.mass(),

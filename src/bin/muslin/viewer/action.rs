@@ -82,6 +82,16 @@ impl Session {
 
     fn try_to_perform(&mut self, action: Action) -> Result<()> {
         match action {
+            Action::TogglePause
+            | Action::StepOnce
+            | Action::NextView
+            | Action::Open(_)
+            | Action::OpenNext(_)
+            | Action::OpenFile(_) => {}
+            _ if self.fitting.is_some() => return Ok(()),
+            _ => {}
+        }
+        match action {
             Action::TogglePause => (self.is_paused, self.single_steps) = (!self.is_paused, 0),
             Action::StepOnce => (self.is_paused, self.single_steps) = (true, self.single_steps + 1),
             Action::Reset => self.reset()?,

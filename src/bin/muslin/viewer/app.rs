@@ -43,7 +43,9 @@ impl App {
         let screen = Screen::open(event_loop, machine.tuning.adapter.as_deref().unwrap_or_default())?;
         let options = machine.tuning.options(machine.backend, Some(screen.gpu.clone()));
         let session = Session::new(&screen.gpu, options, entry, scene)?;
-        console::announce(&session.run.simulation);
+        if session.fitting.is_none() {
+            console::announce(&session.run.simulation);
+        }
         Ok(Self {
             session,
             panes: Vec::new(),
@@ -156,17 +158,18 @@ impl App {
 
     /// Returns what the controls ask for, and how soon they want to be drawn again.
     fn lay_out(&mut self) -> Outcome<(Vec<Action>, Duration)> {
-        let (count, mut actions) = (self.session.runs().count(), Vec::new());
+        let (count, mut actions) =
+            (if self.session.fitting.is_some() { 1 } else { self.session.runs().count() }, Vec::new());
         while self.panes.len() < count {
             self.panes.push(Pane::new(&self.screen.gpu, &mut self.overlay)?);
         }
         let delay = self.overlay.run(&self.screen, |ui| {
-            if self.shows_panel {
+            if self.shows_panel && self.session.fitting.is_none() {
                 panel::show(ui, &self.session, self.panes[0].area.size, &mut actions);
                 readouts::plots(ui, &self.session);
             }
             let whole = ui.available_rect_before_wrap();
-            for (index, (pane, run)) in self.panes.iter_mut().zip(self.session.runs()).enumerate() {
+            for (index, (pane, run)) in self.panes.iter_mut().zip(self.session.runs()).enumerate().take(count) {
                 let [left, right] =
                     [index, index + 1].map(|edge| egui::lerp(whole.x_range(), edge as f32 / count as f32));
                 let rect = whole.with_min_x(left).with_max_x(right);
@@ -182,7 +185,11 @@ impl App {
 
     fn draw(&mut self, target: &muslin::wgpu::TextureView) -> Outcome {
         let (gpu, sight) = (&self.screen.gpu, (self.session.camera, self.session.view));
-        for (pane, run) in self.panes.iter_mut().zip(self.session.runs_mut()) {
+        let shown: Vec<_> = match &mut self.session {
+            Session { fitting: Some(fitting), .. } => fitting.shown(gpu)?.into_iter().collect(),
+            session => session.runs_mut().map(|run| (&mut run.simulation, &mut run.mesh)).collect(),
+        };
+        for (pane, run) in self.panes.iter_mut().zip(shown) {
             let mut encoder = gpu.device().create_command_encoder(&Default::default());
             pane.draw((gpu, &mut self.overlay), &mut encoder, run, sight)?;
             gpu.queue().submit([encoder.finish()]);

@@ -5,6 +5,7 @@ mod app;
 mod balls;
 mod controls;
 mod drag;
+mod fitting;
 mod history;
 mod input;
 mod orbit;

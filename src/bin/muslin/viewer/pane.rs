@@ -3,10 +3,9 @@
 use muslin::glam::DVec3;
 use muslin::render::{Renderer, Shot, View};
 use muslin::scene::Camera;
-use muslin::{Gpu, Result, wgpu};
+use muslin::{Gpu, MeshBuffers, Result, Simulation, wgpu};
 
 use super::overlay::Overlay;
-use super::run::Run;
 
 /// What egui takes.
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
@@ -79,7 +78,7 @@ impl Pane {
         &mut self,
         (gpu, overlay): (&Gpu, &mut Overlay),
         encoder: &mut wgpu::CommandEncoder,
-        Run { simulation, mesh, .. }: &mut Run,
+        (simulation, mesh): (&mut Simulation, &mut MeshBuffers),
         (camera, view): (Camera, View),
     ) -> Result<()> {
         if [self.target.texture().width(), self.target.texture().height()] != self.area.size {

@@ -45,7 +45,12 @@ pub fn caption(ui: &Ui, pane: Rect, run: &Run) {
 
 /// In a corner of the `panes`.
 pub fn messages(ui: &Ui, panes: Rect, session: &Session) {
-    let messages = [&session.load_problem, &session.problem, &session.notice];
+    let notice = session
+        .fitting
+        .as_ref()
+        .map(|fitting| format!("Before time 0: {}", fitting.activity()))
+        .or(session.notice.clone());
+    let messages = [&session.load_problem, &session.problem, &notice];
     if session.view.legend().is_empty() && messages.iter().all(|message| message.is_none()) {
         return;
     }

@@ -35,8 +35,9 @@ impl Run {
     /// The same moment under other `options`.
     pub fn moved_to(&mut self, options: &Options) -> Result<Simulation> {
         self.finish_frame()?;
-        let mut simulation = Simulation::with_options(self.simulation.scene(), options.clone())?;
-        simulation.restore(&self.simulation.checkpoint()?).map(|_| simulation)
+        let checkpoint = self.simulation.checkpoint()?;
+        let mut simulation = Simulation::with_options(&checkpoint.complete(self.simulation.scene()), options.clone())?;
+        simulation.restore(&checkpoint).map(|_| simulation)
     }
 
     /// The `scene` lacks the balls.

@@ -1,10 +1,11 @@
 //! The scene that is shown: how it is opened, stepped and started over.
 
 use muslin::render::View;
-use muslin::scene::{Camera, Integrator};
-use muslin::{Backend, Gpu, Options, Result, Scene};
+use muslin::scene::{Camera, Collider, Integrator};
+use muslin::{Backend, Dressing, Gpu, Model, Options, Result, Scene};
 
 use super::drag::Drag;
+use super::fitting::Fitting;
 use super::pacer::Pacer;
 use super::resample::resample;
 use super::run::{Part, Run};
@@ -20,7 +21,9 @@ pub struct Session {
     pub resolution: f64,
     pub run: Run,
     /// The same scene under a second integrator.
-    pub twin: Option<(Integrator, Run)>,
+    pub twin: Option<Run>,
+    /// While garments are dressed, this is shown, and the runs wait to be replaced.
+    pub fitting: Option<Fitting>,
     pub camera: Camera,
     pub view: View,
     pub drag: Option<Drag>,
@@ -49,16 +52,18 @@ fn under(integrator: Integrator, scene: &Scene) -> Scene {
 impl Session {
     /// `scene` is that of the `entry`.
     pub fn new(gpu: &Gpu, options: Options, entry: Entry, scene: &Scene) -> Result<Self> {
-        let run = Run::new(gpu, scene, &options)?;
+        let mut blank = Scene::default();
+        blank.colliders.push(Collider::plane());
         let mut session = Self {
             gpu: gpu.clone(),
             options,
             scenes: SceneList::new(),
-            scene: scene.clone(),
+            run: Run::new(gpu, &blank, &Backend::Cpu.into())?,
+            scene: blank,
             resolution: 1.0,
-            camera: Camera::of(run.simulation.model()),
-            run,
+            camera: Camera::of(&Model::new(scene)?),
             twin: None,
+            fitting: None,
             view: View::default(),
             drag: None,
             chosen_cloth: 0,
@@ -72,21 +77,22 @@ impl Session {
             problem: None,
             notice: None,
         };
+        session.restart(scene.clone(), 1.0, None)?;
         session.adopt(entry);
         Ok(session)
     }
 
     /// From left to right.
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        [&self.run].into_iter().chain(self.twin.iter().map(|twin| &twin.1))
+        [&self.run].into_iter().chain(&self.twin)
     }
 
     pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut Run> {
-        [&mut self.run].into_iter().chain(self.twin.iter_mut().map(|twin| &mut twin.1))
+        [&mut self.run].into_iter().chain(&mut self.twin)
     }
 
     pub fn second_integrator(&self) -> Option<Integrator> {
-        self.twin.as_ref().map(|twin| twin.0)
+        self.twin.as_ref().map(|twin| twin.simulation.scene().solver.integrator)
     }
 
     pub fn is_running(&self) -> bool {
@@ -98,6 +104,10 @@ impl Session {
         if !self.is_running() {
             return self.pacer.rest();
         }
+        if self.fitting.is_some() {
+            self.problem = self.dress().err().map(|error| error.to_string());
+            return;
+        }
         let problem = match self.step(is_plotted) {
             Ok(Part::BlewUp) => {
                 "The cloth has blown up. R starts over, and a lower speed shows how it grows.".to_owned()
@@ -107,6 +117,18 @@ impl Session {
             Err(error) => format!("{}\nIt has started over.", self.start_over().err().unwrap_or(error)),
         };
         (self.is_paused, self.single_steps, self.problem) = (true, 0, Some(problem));
+    }
+
+    /// If that fails, the scene that was shown before goes on.
+    fn dress(&mut self) -> Result<()> {
+        let Some(mut fitting) = self.fitting.take() else { return Ok(()) };
+        fitting.advance(self.is_paused)?;
+        self.single_steps = self.single_steps.saturating_sub(1);
+        if !fitting.dressing.is_done() {
+            self.fitting = Some(fitting);
+            return Ok(());
+        }
+        self.start(&fitting.dressing.finish()?, fitting.sequel)
     }
 
     fn step(&mut self, is_plotted: bool) -> Result<Part> {
@@ -120,8 +142,7 @@ impl Session {
             {
                 (self.notice, self.problem) = (None, Some(format!("the recording stopped: {error}")));
             }
-            let caught_up =
-                self.twin.as_mut().map(|(_, twin)| twin.catch_up(self.drag.as_ref(), run.simulation.time()));
+            let caught_up = self.twin.as_mut().map(|twin| twin.catch_up(self.drag.as_ref(), run.simulation.time()));
             Ok(if caught_up.transpose()? == Some(true) { Part::BlewUp } else { part })
         };
         let part = self.pacer.advance(&mut self.run, (self.speed, self.is_paused), step_part)?;
@@ -141,9 +162,9 @@ impl Session {
         let resampled = resample(&scene, resolution)?;
         // The twin is checked first, so that neither changes if one cannot.
         let second = self.second_integrator().map(|integrator| under(integrator, &resampled));
-        second.iter().try_for_each(|scene| muslin::Model::new(scene).map(drop))?;
+        second.iter().try_for_each(|scene| Model::new(scene).map(drop))?;
         self.run.reconfigure(resampled)?;
-        self.twin.iter_mut().zip(second).try_for_each(|((_, twin), scene)| twin.reconfigure(scene))?;
+        self.twin.iter_mut().zip(second).try_for_each(|(twin, scene)| twin.reconfigure(scene))?;
         (self.scene, self.resolution) = (scene, resolution);
         Ok(())
     }
@@ -162,18 +183,21 @@ impl Session {
     }
 
     pub fn open(&mut self, entry: Entry) -> Result<()> {
-        self.restart(entry.open()?, 1.0, None)?;
-        self.camera = Camera::of(self.run.simulation.model());
+        let scene = entry.open()?;
+        self.restart(scene.clone(), 1.0, None)?;
+        self.camera = Camera::of(&Model::new(&scene)?);
         self.adopt(entry);
         Ok(())
     }
 
     fn adopt(&mut self, entry: Entry) {
-        self.is_paused |= entry.is_mesh(&self.scene);
+        let scene = self.fitting.as_ref().map_or(&self.scene, |fitting| &fitting.sequel.0);
+        let files = scene.files();
+        self.is_paused |= entry.is_mesh(scene);
         self.saving.stem = entry.path.file_stem().unwrap_or_default().to_string_lossy().into();
         (self.load_problem, self.chosen_cloth, self.chosen_collider) = (None, 0, 0);
         self.scenes.show(entry);
-        self.scenes.watch(self.scene.files());
+        self.scenes.watch(files);
     }
 
     /// Starts the scene over if its files have changed, and returns whether they have. If they cannot be read, it runs on.
@@ -208,9 +232,20 @@ impl Session {
     /// With a `second` integrator beside the scene's own, if there is one.
     pub fn restart(&mut self, scene: Scene, resolution: f64, second: Option<Integrator>) -> Result<()> {
         let resampled = resample(&scene, resolution)?;
+        let mut dressing = Dressing::new(&resampled, self.options.clone())?;
+        if dressing.step()?.is_none() {
+            return self.start(&resampled, (scene, resolution, second));
+        }
+        second.iter().try_for_each(|&integrator| Model::new(&under(integrator, &resampled)).map(drop))?;
+        (self.fitting, self.drag) = (Some(Fitting::new(dressing, (scene, resolution, second))), None);
+        Ok(())
+    }
+
+    /// `dressed` is the `scene` at that resolution.
+    fn start(&mut self, dressed: &Scene, (scene, resolution, second): (Scene, f64, Option<Integrator>)) -> Result<()> {
         let start = |scene: &Scene| Run::new(&self.gpu, scene, &self.options);
-        let twin = second.map(|integrator| start(&under(integrator, &resampled)).map(|run| (integrator, run)));
-        (self.run, self.twin) = (start(&resampled)?, twin.transpose()?);
+        let twin = second.map(|integrator| start(&under(integrator, dressed)));
+        (self.run, self.twin, self.fitting) = (start(dressed)?, twin.transpose()?, None);
         (self.scene, self.resolution) = (scene, resolution);
         (self.drag, self.single_steps, self.pacer) = Default::default();
         self.end_recording();
@@ -227,6 +262,7 @@ impl Session {
         let integrator = self.run.simulation.model().scene().solver.integrator;
         let parts = [
             Some(format!("muslin: {}", self.scenes.entry().name())),
+            self.fitting.as_ref().map(|fitting| fitting.activity().to_owned()),
             self.load_problem.as_ref().map(|_| "not reloaded".to_owned()),
             (integrator != Integrator::default()).then(|| integrator.to_string()),
             self.second_integrator().map(|second| format!("beside {second}")),

@@ -1,8 +1,8 @@
 //! Places the spheres that the user adds, resizes and drags.
 
 use muslin::Scene;
-use muslin::glam::{DQuat, DVec3, EulerRot};
-use muslin::scene::{Camera, Collider, Shape};
+use muslin::glam::{DQuat, DVec3};
+use muslin::scene::{Camera, Collider, Shape, orientation};
 
 /// Of the distance from the eye to its target: a new sphere's radius, and how far beside the target it is.
 const RADIUS_SHARE: f64 = 0.05;
@@ -25,16 +25,15 @@ pub fn add(scene: &mut Scene, camera: &Camera) -> usize {
 
 /// With the pins that are attached to it.
 pub fn remove(scene: &mut Scene, index: usize) {
-    let name = scene.colliders.remove(index).name;
-    scene.cloths.iter_mut().for_each(|cloth| cloth.pins.retain(|pin| pin.attach.is_none() || pin.attach != name));
+    let removed = scene.colliders.remove(index);
+    scene.cloths.iter_mut().for_each(|cloth| cloth.detach(&removed));
 }
 
 /// The nearest place to a `centre` at which a sphere leaves room for cloth between itself and each plane.
 pub fn above_floors(scene: &Scene, centre: DVec3, radius: f64) -> DVec3 {
     let room = radius + scene.cloths.iter().map(|cloth| cloth.material.thickness).fold(0.0, f64::max);
     scene.colliders.iter().filter(|collider| collider.shape == Shape::Plane).fold(centre, |centre, plane| {
-        let [x, y, z] = plane.rotation.to_array().map(f64::to_radians);
-        let up = DQuat::from_euler(EulerRot::XYZEx, x, y, z) * DVec3::Y;
+        let up = orientation(plane.rotation) * DVec3::Y;
         centre + up * (room - up.dot(centre - plane.position)).max(0.0)
     })
 }

@@ -87,6 +87,7 @@ pub fn compare(arguments: &Arguments) -> Outcome {
         }
         options.gpu = Some(options.gpu.map_or_else(|| Gpu::open(""), Ok)?.with_planted(old, new));
     }
+    let model = Model::new(&super::dress(model.scene(), &options)?.0)?;
     let mut reference = Simulation::with_options(model.scene(), Backend::Reference)?;
     let mut tested = Simulation::with_options(model.scene(), options)?;
     console::announce(&tested);
@@ -160,13 +161,17 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     if amplified == errors.len() {
         return Err(Failure::of_run("nothing was judged: every frame amplifies rounding; use a calmer scene"));
     }
-    let judged = |error: &FrameError, size: f64| if error.rounding.is_none() { size } else { -1.0 };
-    let mean = largest(&|error| judged(error, error.mean_error));
-    let vertex = largest(&|error| judged(error, error.max_error));
+    let [mean, vertex] = [largest(&|error| error.mean_error), largest(&|error| error.max_error)];
     table(format_args!("{}", exercise.describe(frames)))?;
     table(format_args!(
-        "passed: the largest mean error is {:.2e} m in frame {}, and the largest of a vertex {:.2e} m in frame {}; \
-         {limits}, and {amplified} other frames amplify rounding past them",
+        "passed: the largest mean error is {:.2e} m in frame {}, and the largest of a vertex {:.2e} m in frame {}; {limits}",
         mean.mean_error, mean.frame, vertex.max_error, vertex.frame
-    ))
+    ))?;
+    if amplified > 0 {
+        let others = largest(&|error| if error.rounding.is_none() { error.mean_error } else { -1.0 }).mean_error;
+        table(format_args!(
+            "{amplified} frames amplify rounding past them; the largest mean error of the others is {others:.2e} m"
+        ))?;
+    }
+    Ok(())
 }

@@ -43,6 +43,9 @@ pub struct Arguments {
     /// What pictures show of the cloth
     #[arg(long, default_value = "fabric", value_parser = name_parser(View::ALL, View::name), ignore_case = true)]
     view: View,
+    /// Put the colliders that deform or wear cloth into each .glb and .usda, as animated meshes
+    #[arg(long)]
+    characters: bool,
     /// Save the whole state at the start, at intervals, on Ctrl-C and at the end. With animated outputs, their frames are kept in FILE.frames
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
@@ -98,9 +101,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let mut model = Model::new(&scene)?;
     let frames = arguments.length.frames(model.scene())?;
     let start = arguments.resume.as_deref().map(|path| resuming::open(path, frames)).transpose()?;
-    if let Some(completed) = start.as_ref().map(|start| start.complete(&scene)).filter(|own| own != model.scene()) {
+    if let Some(completed) = start.as_ref().map(|start| start.complete(&scene)) {
+        if completed != *model.scene() {
+            console::note("the run goes on under the presets and defaults that the checkpoint was made with");
+        }
         model = Model::new(&completed)?;
-        console::note("the run goes on under the presets and defaults that the checkpoint was made with");
     }
     destinations::check(arguments, model.scene())?;
     let locks = lock::take_all(arguments)?;
@@ -108,7 +113,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let gpu = tuning.open_named_gpu()?;
     interrupt::listen(|| {});
     let recorder = create_recorder(arguments, &model, frames, gpu.clone())?;
-    let mut simulation = Simulation::with_options(model.scene(), tuning.options(*backend, gpu))?;
+    let options = tuning.options(*backend, gpu);
+    let (dressed, dressing_seconds) = super::dress(model.scene(), &options)?;
+    let mut simulation = Simulation::with_options(&dressed, options)?;
     if arguments.json {
         simulation.time_stages();
     }
@@ -129,7 +136,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
         Err(failure) => return Err(run.salvage(failure, &leftovers)),
     };
     let Run { mut simulation, recorder, crossings, forces, stepping, .. } = run;
-    let report = Report::new(&simulation, &state, stepping, crossings, forces)?;
+    let mut report = Report::new(&simulation, &state, stepping, crossings, forces)?;
+    report.dressing_seconds = dressing_seconds;
     let text = if arguments.json { format!("{:#}", report.json()) } else { report.summary() };
     let blow_up = report.blow_up.clone();
     recorder.finish(state)?;
@@ -156,6 +164,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
 fn create_recorder(arguments: &Arguments, model: &Model, frames: u64, gpu: Option<muslin::Gpu>) -> Outcome<Recorder> {
     let mut options = RecordOptions::default();
     (options.gpu, options.picture_size, options.view) = (gpu, arguments.picture_size, arguments.view);
+    options.characters = arguments.characters;
     options.states = Some(match arguments.every {
         Every::Nth(count) => frames.div_ceil(count.get()) + 1,
         Every::Last => 1,

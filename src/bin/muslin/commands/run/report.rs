@@ -14,6 +14,8 @@ pub struct Report<'a> {
     state: &'a State,
     measured: Measurements,
     pub blow_up: Option<String>,
+    /// If there were garments to dress.
+    pub dressing_seconds: Option<f64>,
     simulated_seconds: f64,
     step_seconds: f64,
     particle_steps_per_second: f64,
@@ -43,6 +45,7 @@ impl<'a> Report<'a> {
                 .blown_up_cloth()?
                 .map(|cloth| format!("{} has blown up: it has gained energy from nowhere", cloth.name())),
             simulated_seconds: frames as f64 / model.scene().solver.fps,
+            dressing_seconds: None,
             step_seconds,
             particle_steps_per_second,
             crossings,
@@ -85,8 +88,14 @@ impl<'a> Report<'a> {
             let name = simulation.model().colliders()[index].name();
             format!("{name} is at {:.3} m, at {:.3} m/s", body.position, body.velocity.length())
         });
-        let lines =
-            [summary].into_iter().chain(bodies).chain(console::describe_effort(simulation.effort())).chain(crossings);
+        let lines = self
+            .dressing_seconds
+            .map(|seconds| format!("dressed in {seconds:.3} s"))
+            .into_iter()
+            .chain([summary])
+            .chain(bodies)
+            .chain(console::describe_effort(simulation.effort()))
+            .chain(crossings);
         lines.collect::<Vec<_>>().join("\n")
     }
 
@@ -114,6 +123,7 @@ impl<'a> Report<'a> {
             "substeps": model.substeps(),
             "islands": simulation.islands().map(|(cloths, substeps)| json!({ "cloths": cloths, "substeps": substeps })).collect::<Vec<_>>(),
             "collision_rounds": model.collision_rounds(),
+            "dressing_seconds": self.dressing_seconds,
             "step_seconds": self.step_seconds,
             "stage_seconds": simulation.stage_shares().map(|stages| {
                 stages.into_iter().map(|(stage, share)| (stage.name().to_owned(), json!(share * self.step_seconds))).collect::<serde_json::Map<_, _>>()

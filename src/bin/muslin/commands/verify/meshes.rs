@@ -1,4 +1,4 @@
-//! The hanging strip and the cantilever again, on irregular triangles.
+//! The hanging strip and the cantilever again, on irregular triangles, and a sphere under pressure.
 
 use muslin::glam::{Vec2, Vec3};
 use muslin::scene::{Cloth, Mesh, Pin};
@@ -67,6 +67,51 @@ pub fn cantilever(rig: &mut Rig) -> Measured<()> {
             Ok(-tip.y / tip.x)
         };
         rig.check(format!("drop / reach at Γ = {gamma}"), exact, measure(), TOLERANCE)?;
+    }
+    Ok(())
+}
+
+/// Each face of an octahedron is cut into `steps`² triangles. The vertices along its edges are welded as it is loaded.
+fn sphere(radius: f64, steps: u32) -> Mesh {
+    let (mut positions, mut triangles) = (Vec::new(), Vec::new());
+    for octant in 0..8 {
+        let (signs, first) =
+            (Vec3::from([1, 2, 4].map(|bit| if octant & bit == 0 { 1.0 } else { -1.0 })), positions.len() as u32);
+        for (row, column) in (0..=steps).flat_map(|row| (0..=row).map(move |column| (row, column))) {
+            let angles = Vec3::from([steps - row, row - column, column].map(|share| share as f32))
+                * (std::f32::consts::FRAC_PI_2 / steps as f32);
+            positions.push(angles.map(f32::sin).normalize() * signs * radius as f32);
+            let (here, below) = (first + row * (row + 1) / 2 + column, first + (row + 1) * (row + 2) / 2 + column);
+            triangles.extend((row < steps).then_some([here, below, below + 1]));
+            triangles.extend((row < steps && column < row).then_some([here, below + 1, here + 1]));
+        }
+    }
+    Mesh::new(&positions, &triangles, &[])
+}
+
+/// Without contraction, a sphere of radius R and stretch K has the strain ε for which 2·(K + G)·ε = p·R·(1 + ε)², where G is its shear.
+pub fn balloon(rig: &mut Rig) -> Measured<()> {
+    let (radius, stretch, shear) = (0.1, 100.0, 1.0);
+    for strain in [0.01, 0.2_f64] {
+        let measure = || {
+            let mut balloon = Cloth::mesh(sphere(radius, 12)).made_of(material(stretch, 1e-6));
+            (balloon.material.shear, balloon.pressure) =
+                (shear, 2.0 * (stretch + shear) * strain / (radius * (1.0 + strain).powi(2)));
+            let mut scene = rig.scene([balloon]);
+            let frequency = (2.0 * stretch / DENSITY).sqrt() / radius;
+            (scene.world.gravity, scene.world.drag) = (Default::default(), frequency);
+            let mut simulation = rig.start(&scene)?;
+            let area = |state: muslin::State| {
+                let triangles = state
+                    .model()
+                    .triangles()
+                    .map(|face| face.map(|vertex| state.positions[vertex as usize].as_dvec3()));
+                triangles.map(|[a, b, c]| (b - a).cross(c - a).length()).sum::<f64>()
+            };
+            let before = area(simulation.state()?);
+            Ok((area(run(&mut simulation, 4.0 * SETTLING / frequency)?) / before).sqrt() - 1.0)
+        };
+        rig.check("strain of a sphere under pressure".into(), strain, measure(), super::rig::TOLERANCE)?;
     }
     Ok(())
 }

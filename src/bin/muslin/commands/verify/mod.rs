@@ -29,7 +29,7 @@ use rig::{Check, Measured, Rig, Stop};
 type Case = fn(&mut Rig) -> Measured<()>;
 
 /// Each with whether it is quick.
-const CASES: [(&str, Case, bool); 25] = [
+const CASES: [(&str, Case, bool); 26] = [
     ("free-fall", dynamics::free_fall, true),
     ("hanging", statics::hanging, true),
     ("swing", dynamics::swing, true),
@@ -43,6 +43,7 @@ const CASES: [(&str, Case, bool); 25] = [
     ("peirce", statics::peirce, true),
     ("mesh-hanging", meshes::hanging, false),
     ("mesh-cantilever", meshes::cantilever, false),
+    ("balloon", meshes::balloon, true),
     ("spring", dynamics::spring, false),
     ("momentum", conservation::momentum, false),
     ("energy", conservation::energy, false),
