@@ -113,7 +113,8 @@ fn a_render_mesh_is_rounder_and_thicker_and_is_drawn_as_it_is_exported() {
         let (own, other) = drawn.split_at(drawn.len() - 5 * 30);
         let radius = |position: Vec3| (turn.inverse() * position).with_y(0.0).length();
         // The twelve flat sides are 3.4 mm inside the circle.
-        assert!(own.iter().all(|&position| ((radius(position) - 0.1).abs() - 0.002).abs() < 8e-4));
+        let error = own.iter().map(|&position| ((radius(position) - 0.1).abs() - 0.002).abs()).fold(0.0, f32::max);
+        assert!(error < 8e-4, "{error}");
         assert!(other.iter().all(|&position| (radius(position - Vec3::X) - 0.11).abs() < 1e-5));
 
         let path = folder.path().join("drawn.pc2");

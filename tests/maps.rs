@@ -138,3 +138,17 @@ fn a_solidified_sheet_is_noticed() {
     };
     assert!(warns(scene_of([drum(0.002)])) && !warns(scene_of([drum(0.05)])));
 }
+
+#[test]
+fn limits_hold_for_the_product_of_maps_and_for_the_softest_part() {
+    let mut twice = mapped(Quantity::Stretch, 100.0);
+    twice.maps.push(twice.maps[0].clone());
+    assert_mentions(&Model::new(&scene_of([twice])).unwrap_err().to_string(), &["cloth.0.map", "by 10000"]);
+    let soft = "cloth.0.part=[{ name = 'top', material = { stretch = 5 } }]";
+    let error = Scene::open_with("pillow", &[soft]).and_then(|scene| Model::new(&scene)).unwrap_err();
+    assert_mentions(&error.to_string(), &["pressure", "without end"]);
+
+    let mut slack = Cloth::grid([3, 3], [0.1; 2]);
+    slack.springs = Some(muslin::scene::Springs::new(0.0, 0.0, 1.0));
+    assert!(Model::new(&scene_of([slack])).is_ok());
+}

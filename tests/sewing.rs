@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use muslin::glam::{Vec2, Vec3};
-use muslin::scene::{Cloth, Collider, Mesh, Pin, SewingPattern};
+use muslin::scene::{Cloth, Collider, Material, Mesh, Pin, SewingPattern};
 use muslin::{Backend, Checkpoint, Model, Scene, State};
 use serde_json::{Value, json};
 
@@ -287,4 +287,35 @@ fn a_dressed_scene_is_dressed_again_once_it_is_changed() {
     assert!(muslin::Dressing::new(&scene, Backend::Cpu).unwrap().is_done());
     scene.cloths[0].position.y = 2.0;
     assert_within(mean(&start(&scene, Backend::Cpu).state().unwrap().positions).y, 2.0, 1e-3, "height");
+}
+
+#[test]
+fn gathers_form_where_the_band_is_laid_out() {
+    let panel = |width, height, y, z: f64| rectangle(width, height, [0.0, y, z], if z < 0.0 { 180.0 } else { 0.0 });
+    let panels = json!({
+        "a": panel(20.0, 3.0, 0.0, 12.0), "b": panel(20.0, 3.0, 0.0, -12.0),
+        "c": panel(40.0, 20.0, -21.0, 13.0), "d": panel(40.0, 20.0, -21.0, -13.0),
+    });
+    let sides = [["a", "b"], ["b", "a"], ["c", "d"], ["d", "c"]].map(|[from, to]| stitch(from, 1, to, 3));
+    let seams = [&sides[..], &[stitch("a", 0, "c", 2), stitch("b", 0, "d", 2)]].concat();
+    let mut scene = scene_of([cloth(panels, seams.into(), 0.02).made_of(Material::default()).worn_by("hips")]);
+    let hips = tube(&[[0.0, 0.2], [0.06, 0.2], [0.06, 0.0], [0.085, -0.08], [0.04, -0.2], [0.0, -0.2]], 32);
+    scene.colliders.push(Collider::mesh(hips).named("hips"));
+    let state = start(&scene, Backend::Cpu).state().unwrap();
+    assert!(state.positions[0].y.abs() < 0.04 && state.crossings().unwrap() == 0, "{}", state.positions[0]);
+}
+
+#[test]
+fn sewn_cloth_that_only_brushes_a_collider_starts_where_it_was_sewn() {
+    let mut scene = scene_of([sleeve_pattern(40.0)]);
+    scene.colliders.push(Collider::capsule(0.1, 0.5));
+    assert!(mean(&start(&scene, Backend::Cpu).state().unwrap().positions).y.abs() < 0.05);
+}
+
+#[test]
+fn a_broken_line_refuses_only_sewing() {
+    let mut mesh = Mesh::from_bytes("a.obj", b"v 0 0 0\nv 1 0 0\nv 0 0 1\nf 1 2 3\nl 0 1\nl 1 9\n".to_vec());
+    assert!(Model::new(&scene_of([Cloth::mesh(mesh.clone())])).is_ok());
+    mesh.sew = true;
+    assert_mentions(&refusal(Cloth::mesh(mesh)), &["`l` line"]);
 }

@@ -242,3 +242,54 @@ fn a_point_cache_moves_a_collider_by_a_sample_a_frame() {
     let error = muslin::Model::new(&Scene::open(path("scene.toml")).unwrap()).unwrap_err().to_string();
     assert_mentions(&error, &["plate.pc2", "claims 3 samples", "cut short"]);
 }
+
+#[test]
+fn a_reset_puts_a_late_garment_on_the_wearer_at_time_0() {
+    let mut scene = scene_of([]);
+    scene.colliders.push(cone());
+    let mut simulation = start(&scene, Backend::Cpu);
+    simulation.place_collider(0, [2.0, 1.0, 0.0], DQuat::IDENTITY).unwrap();
+    simulation.add_cloth(skirt(0.002)).unwrap();
+    simulation.reset();
+    assert!(mean(&simulation.state().unwrap().positions).length() < 0.05);
+
+    // Without its wearer it is no garment, and starts where it is placed.
+    simulation.remove_collider(0).unwrap();
+    let mut scene = simulation.scene().clone();
+    scene.cloths[0].position.x = 5.0;
+    assert_within(mean(&start(&scene, Backend::Cpu).state().unwrap().positions).x, 5.0, 1e-5, "place");
+}
+
+#[test]
+fn garments_layer_in_order_on_a_primitive() {
+    let cap = |radius: f32| {
+        let rings =
+            Vec::from_iter((1..8).map(|ring| (0.17 * ring as f32).sin_cos()).map(|(x, y)| [radius * x, radius * y]));
+        Cloth::mesh(tube(&rings, 24)).made_of(stretchy(30.0)).worn_by("head").self_colliding()
+    };
+    let mut scene = scene_of([cap(0.103), cap(0.099)]);
+    scene.colliders.push(Collider::sphere(0.1).named("head"));
+    let state = start(&scene, Backend::Cpu).state().unwrap();
+    assert!(state.crossings().unwrap() == 0 && state.positions[60].length() < state.positions[168 + 60].length());
+}
+
+#[test]
+fn a_late_pin_on_the_skin_draws_its_cloth_back_over_several_frames() {
+    let mut scene = over_plate(|pin| pin.on_skin(0.0));
+    scene.cloths[0].pins[0].start = 0.1;
+    scene.world.gravity.y = 30.0;
+    let mut simulation = start(&scene, Backend::Cpu);
+    let heights = [6, 1, 60].map(|frames| mean(&step_frames(&mut simulation, frames).positions).y - 0.1);
+    assert!(heights[1] > heights[0] / 2.0 && heights[2].abs() < 1e-3, "{heights:?}");
+}
+
+#[test]
+fn a_tether_in_the_world_gives_a_worn_cloth_its_distance_once() {
+    let mut pin = Pin::vertices(0..180);
+    pin.max_distance = 0.02;
+    let mut scene = scene_of([skirt(0.05).pinned(pin)]);
+    scene.colliders.push(cone().following([Key::new(0.0).at([0.0, 1.0, 0.0])]));
+    let mut simulation = start(&scene, Backend::Cpu);
+    let heights = [0, 30].map(|frames| mean(&step_frames(&mut simulation, frames).positions).y);
+    assert!(heights.iter().all(|height| (height - (1.0 - 0.0125 - 0.02)).abs() < 1e-3), "{heights:?}");
+}

@@ -56,7 +56,7 @@ pub(crate) struct Trailer {
     /// By cloth, of the garments.
     pub fits: BTreeMap<usize, Arc<Fit>>,
     /// By the first vertex of a cloth: the part of its wearer's velocity that it ignores, in m/s.
-    pub drifts: BTreeMap<u32, DVec3>,
+    pub ignored_velocities: BTreeMap<u32, DVec3>,
 }
 
 /// Why a cloth is not stepped.

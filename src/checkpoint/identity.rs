@@ -9,7 +9,7 @@ use toml::{Table, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::migration::fill_material;
-use crate::scene::{MapSource, Mesh, MeshSource, Pattern, PatternSource, Selector, Solver};
+use crate::scene::{MapSource, Mesh, MeshSource, Pattern, PatternSource, Selector, Solver, World};
 use crate::{Error, Model, Result, Scene};
 
 /// The scene as TOML, without what only changes its pictures or its length, and with a hash of its contents for each file.
@@ -17,10 +17,11 @@ pub fn identity(model: &Model) -> Result<String> {
     spell_out(&physics_of(model))
 }
 
-/// Of all that garments are dressed by, which the solver is not.
+/// Of all that garments are dressed by, which the solver and the air are not.
 pub fn identity_hash(model: &Model) -> Result<u64> {
     let mut scene = physics_of(model);
     scene.solver = Solver { fps: scene.solver.fps, ..Solver::default() };
+    scene.world = World { gravity: scene.world.gravity, ..World::default() };
     Ok(xxh3_64(spell_out(&scene)?.as_bytes()))
 }
 

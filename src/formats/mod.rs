@@ -24,7 +24,7 @@ use glam::{DVec2, DVec3, Vec2, Vec4};
 pub use dress::dress;
 pub use figure::figure;
 pub use file::{has_known_extension, read, read_given, read_whole};
-pub use pattern::read_pattern;
+pub use pattern::{SeamNames, read_pattern};
 pub use pc2::read_point_cache;
 pub use repair::{Repaired, repair, repair_skin, repair_unwelded};
 pub use rig::{Influence, PointCache, Rig, hermite};
@@ -42,6 +42,8 @@ pub struct Mesh {
     pub colors: Vec<Vec4>,
     /// Lines that belong to no face, as Blender keeps seams.
     pub loose_edges: Vec<[u32; 2]>,
+    /// Whether the file had more, whose ends are no vertices.
+    pub has_broken_lines: bool,
     pub parts: Parts,
 }
 

@@ -101,6 +101,8 @@ impl Highest {
 impl Reader<'_> {
     fn statement(&mut self, line: &str, number: usize) -> Result<(), String> {
         let (keyword, rest) = text::keyword(line);
+        // A name may hold a #, as "Material #25" does.
+        let rest = rest.split_once(" # ").map_or(rest, |(before, _)| before.trim_end());
         if matches!(keyword, "o" | "O" | "g" | "G") {
             self.groups.push((self.faces.count(), rest.to_owned()));
         }
@@ -143,11 +145,12 @@ impl Reader<'_> {
         self.wanted.is_none() || self.in_wanted_object || self.in_wanted_group
     }
 
+    /// Only sewing reads lines, so a bad one must not refuse the file.
     fn polyline(&mut self, corners: &str, line: usize) -> Result<(), String> {
         let mut last = None;
         for corner in corners.split_ascii_whitespace() {
             let index = corner.split('/').next().unwrap_or("");
-            let vertex = self.highest_vertex.resolve(index, self.positions.len(), line)?;
+            let vertex = Highest::default().resolve(index, self.positions.len(), line).unwrap_or(u32::MAX);
             let edge = last.replace(vertex).filter(|_| self.is_wanted());
             self.loose_edges.extend(edge.map(|last| [last, vertex]));
         }
@@ -190,15 +193,22 @@ impl Reader<'_> {
         if !self.colors.is_empty() {
             self.colors.resize(self.positions.len(), Vec4::ONE);
         }
+        let has_broken_lines = self.loose_edges.as_flattened().iter().any(|&end| end as usize >= self.positions.len());
+        self.loose_edges.retain(|ends| ends.iter().all(|&end| (end as usize) < self.positions.len()));
         if self.wanted.is_some() {
             check_object(self.wanted, &self.names.iter().map(String::as_str).collect::<Vec<_>>())?;
             self.keep_wanted_vertices();
         }
         let [materials, groups] =
             [&self.materials, &self.groups].map(|runs| Parts::from_runs(runs, self.faces.count()));
-        // A single group is only the name of the whole.
-        let parts = if groups.names.len() > materials.names.len().max(1) { groups } else { materials };
-        Ok(Mesh { colors: self.colors, loose_edges: self.loose_edges, ..self.faces.into_mesh(self.positions, parts) })
+        // A single material or group is only the name of the whole.
+        let parts = if materials.names.len() < 2 && groups.names.len() > 1 { groups } else { materials };
+        Ok(Mesh {
+            colors: self.colors,
+            loose_edges: self.loose_edges,
+            has_broken_lines,
+            ..self.faces.into_mesh(self.positions, parts)
+        })
     }
 
     /// An object's loose vertices stay, because a point cache must match its vertex count.

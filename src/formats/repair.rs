@@ -116,6 +116,9 @@ impl Repaired {
 
     /// Joins the ends of each of the `seams`. Faces that this closes up are dropped, and the panels are wound alike.
     pub fn sew(mut self, seams: &[[u32; 2]]) -> Result<Self, String> {
+        if self.mesh.has_broken_lines {
+            return Err("an `l` line names a vertex that the file lacks, so a seam is lost; export it again".to_owned());
+        }
         let mut sets = DisjointSets::new(self.welded_to.len());
         seams.iter().for_each(|&[first, second]| sets.join(first as usize, second as usize));
         let mut sewn_to: Vec<_> = self.welded_to.iter().map(|&vertex| sets.root(vertex as usize) as u32).collect();

@@ -2,6 +2,7 @@
 //!
 //! After the header come records of a length, a checksum and a state. It is a cache: only the build that wrote it need read it.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
@@ -13,12 +14,14 @@ use super::growing::GrowingFile;
 use super::output::{Frame, Writer};
 use crate::checkpoint::identity;
 use crate::files::Written;
+use crate::model::Pose;
 use crate::physics::motion::ColliderParts;
 use crate::{ColliderState, Error, Model, Result, State};
 
 const MAGIC: &[u8] = b"muslin frames 1\n";
 
-type Record = (u64, f64, Vec<Vec3>, Vec<Vec3>, Vec<ColliderParts>, Vec<Option<Vec<DAffine3>>>);
+type Record =
+    (u64, f64, Vec<Vec3>, Vec<Vec3>, Vec<ColliderParts>, Vec<Option<Vec<DAffine3>>>, BTreeMap<usize, Vec<Vec3>>);
 
 fn header(model: &Model) -> Result<Vec<u8>> {
     Ok([MAGIC, &xxh3_64(identity(model)?.as_bytes()).to_le_bytes()].concat())
@@ -39,7 +42,8 @@ impl Writer for FramesWriter {
     fn write(&mut self, Frame { state, .. }: &Frame) -> io::Result<()> {
         let colliders: Vec<_> = state.colliders.iter().map(|collider| collider.to_parts()).collect();
         let poses: Vec<_> = state.poses.iter().map(|pose| pose.as_ref().map(|pose| &pose.joints)).collect();
-        let record = (state.frame, state.time, &state.positions, &state.velocities, colliders, poses);
+        let given = Pose::given_vertices(&state.poses);
+        let record = (state.frame, state.time, &state.positions, &state.velocities, colliders, poses, given);
         let bytes = postcard::to_stdvec(&record).map_err(io::Error::other)?;
         self.file.append(&self.header, &[&(bytes.len() as u64).to_le_bytes(), &xxh3_64(&bytes).to_le_bytes(), &bytes])
     }
@@ -76,7 +80,7 @@ fn read_state(file: &mut impl Read, model: &Model) -> Option<State> {
     let mut word = || Some(u64::from_le_bytes(take(file, 8)?.try_into().ok()?));
     let (length, checksum) = (word()?, word()?);
     let bytes = take(file, length).filter(|bytes| xxh3_64(bytes) == checksum)?;
-    let (frame, time, positions, velocities, colliders, poses): Record = postcard::from_bytes(&bytes).ok()?;
+    let (frame, time, positions, velocities, colliders, joints, given): Record = postcard::from_bytes(&bytes).ok()?;
     let state = State {
         environment: model.environment(),
         frame,
@@ -85,7 +89,7 @@ fn read_state(file: &mut impl Read, model: &Model) -> Option<State> {
         velocities,
         roundings: Vec::new(),
         colliders: colliders.into_iter().map(ColliderState::from_parts).collect(),
-        poses: model.poses_of(poses)?,
+        poses: model.poses_of(joints, &given)?,
         model: model.repinned(time).unwrap_or_else(|| model.clone()),
     };
     state.check().is_ok().then_some(state)

@@ -49,14 +49,14 @@ fn write_surfaces(out: &mut impl Write, surfaces: &[Surface], positions: &[Vec3]
     {
         let number = |vertex: u32| surface.vertices.start + 1 + vertex as usize;
         writeln!(out, "g {name}")?;
-        let mut material = None;
+        let (parts, mut material) = (names::distinct(surface.parts.names.iter().map(String::as_str), group), None);
         for (face, (triangle, corners)) in
             surface.triangles.iter().zip(uv_indices.as_ref().unwrap_or(&surface.triangles)).enumerate()
         {
             // A material would run on into a cloth that has no parts.
-            let own = surface.parts.of_faces.get(face).map_or(&name, |&part| &surface.parts.names[part as usize]);
+            let own = surface.parts.of_faces.get(face).map_or(&name, |&part| &parts[part as usize]);
             if has_parts && material.replace(own) != Some(own) {
-                writeln!(out, "usemtl {}", group(own))?;
+                writeln!(out, "usemtl {own}")?;
             }
             let [a, b, c] = triangle.map(number);
             let [uv_a, uv_b, uv_c] = corners.map(|index| first_uv + index as usize);

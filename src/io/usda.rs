@@ -93,11 +93,13 @@ fn write_topology(out: &mut impl Write, surface: &Surface) -> io::Result<()> {
 /// Each part is bound to a material of its name, since importers drop a subset that has none.
 fn write_subsets(out: &mut impl Write, surface: &Surface) -> io::Result<()> {
     let subsets = surface.subsets();
-    for ((_, triangles), name) in subsets.iter().zip(names::distinct(subsets.iter().map(|subset| subset.0), identifier))
+    for ((shown, triangles), name) in
+        subsets.iter().zip(names::distinct(subsets.iter().map(|subset| subset.0), identifier))
     {
         writeln!(
             out,
-            "        def GeomSubset \"{name}\" (\n            prepend apiSchemas = [\"MaterialBindingAPI\"]\n        )\n        {{"
+            "        def GeomSubset \"{name}\" (\n            prepend apiSchemas = [\"MaterialBindingAPI\"]\n            displayName = \"{}\"\n        )\n        {{",
+            escape(shown)
         )?;
         writeln!(
             out,

@@ -72,10 +72,9 @@ impl ClothModel {
         let of_grid = cloth.grid.map_or(0, |grid| grid.particles[0] as usize * grid.particles[1] as usize);
         let vertices = given.map_or(of_grid, |mesh| mesh.positions.len());
         let maps = Maps::new(scene, index, vertices, given)?;
-        let mesh = source
-            .as_ref()
-            .map(|source| source.triangles(cloth, maps.factors(scene, index, &source.repaired.mesh)?).map_err(refuse));
-        let mesh = mesh.transpose()?;
+        let factors = given.map(|mesh| maps.factors(scene, index, mesh)).transpose()?.unwrap_or_default();
+        let mesh =
+            source.as_ref().map(|source| source.triangles(cloth, factors.clone()).map_err(refuse)).transpose()?;
         let shear_lowered = |shear| {
             warnings.push(WarningKind::Softened.with(format!(
                 "{name}: shear lowered from {} to {shear:.3e} N/m, the most that its cells and \
@@ -128,8 +127,9 @@ impl ClothModel {
             orientation: orientation(cloth.rotation),
             initial_velocity: cloth.velocity,
         };
-        pressure::check(&model).map_err(|problem| scene.invalid(&format!("cloth.{index}.pressure"), problem))?;
-        warnings.extend(pressure::solidified_warning(&model));
+        pressure::check(&model, &factors)
+            .map_err(|problem| scene.invalid(&format!("cloth.{index}.pressure"), problem))?;
+        warnings.extend(super::solidified::warning(&model));
         let surface =
             cloth.render_mesh.as_ref().map(|description| RenderSurface::load(scene, cloth, &model, description));
         model.render_surface =
@@ -307,7 +307,7 @@ impl ClothModel {
         self.fit.as_ref().map_or_else(|| self.given_position(vertex), |fit| fit.start[self.local(vertex)])
     }
 
-    /// The same around its wearer's bind pose.
+    /// See [`Fit::bound`].
     pub(crate) fn bound_position(&self, vertex: u32) -> DVec3 {
         self.fit.as_ref().map_or_else(|| self.given_position(vertex), |fit| fit.bound[self.local(vertex)])
     }

@@ -42,7 +42,20 @@ impl Maps {
                 .and_then(|factors| check_use(&scene.cloths[index], map.scales).map(|()| factors));
             Ok((map.scales, factors.map_err(|problem| scene.invalid(&format!("cloth.{index}.map.{number}"), problem))?))
         };
-        scene.cloths[index].maps.iter().enumerate().map(read).collect::<Result<_>>().map(Self)
+        let maps = Self(scene.cloths[index].maps.iter().enumerate().map(read).collect::<Result<_>>()?);
+        for (number, &(quantity, _)) in maps.0.iter().enumerate() {
+            let allowed =
+                if matches!(quantity, Quantity::Stretch | Quantity::Mass) { STIFF_FACTORS } else { OTHER_FACTORS };
+            let mut products = (0..vertices).map(|vertex| (vertex, maps.factor(quantity, vertex)));
+            if let Some((vertex, factor)) = products.find(|(_, factor)| !allowed.contains(factor)) {
+                let (least, most) = allowed.into_inner();
+                let problem = format!(
+                    "it scales the {quantity} of vertex {vertex} by {factor}; use {least} to {most}, with a `range` such as [1, 10] if need be"
+                );
+                return Err(scene.invalid(&format!("cloth.{index}.map.{number}"), problem));
+            }
+        }
+        Ok(maps)
     }
 
     /// Several maps of one quantity multiply.
@@ -118,6 +131,9 @@ fn check_use(cloth: &Cloth, quantity: Quantity) -> std::result::Result<(), Strin
         Quantity::Shrinkage if cloth.shrinkage == 0.0 && cloth.parts.iter().all(|part| part.shrinkage.is_none()) => {
             Err("there is no shrinkage to scale; give the cloth one, such as shrinkage = 0.2".to_owned())
         }
+        Quantity::MaxDistance if cloth.pins.iter().all(|pin| pin.max_distance == 0.0) => {
+            Err("there is no distance to scale; give the cloth a pin with one, such as max_distance = 0.05".to_owned())
+        }
         _ => Ok(()),
     }
 }
@@ -140,16 +156,5 @@ fn factors(scene: &Scene, map: &Map, vertices: usize, mesh: Option<&Mesh>) -> st
             values.len()
         ));
     }
-    let factors: Vec<_> = values.iter().map(|value| map.range[0] + (map.range[1] - map.range[0]) * value).collect();
-    let allowed = if matches!(map.scales, Quantity::Stretch | Quantity::Mass) { STIFF_FACTORS } else { OTHER_FACTORS };
-    match factors.iter().position(|factor| !allowed.contains(factor)) {
-        None => Ok(factors),
-        Some(vertex) => Err(format!(
-            "it scales the {} of vertex {vertex} by {}; use {} to {}, with a `range` such as [1, 10] if need be",
-            map.scales,
-            factors[vertex],
-            allowed.start(),
-            allowed.end()
-        )),
-    }
+    Ok(values.iter().map(|value| map.range[0] + (map.range[1] - map.range[0]) * value).collect())
 }

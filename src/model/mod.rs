@@ -18,6 +18,7 @@ mod self_collision;
 mod shell;
 mod skin;
 mod solid;
+mod solidified;
 mod stability;
 mod stencil;
 mod tethers;
@@ -160,10 +161,15 @@ impl Model {
         let Parts { scene, cloths, collider_set, attachments, warnings, start, .. } = &*self.0;
         start.get_or_init(|| {
             let mut warnings = warnings.clone();
-            // Where a garment starts is not known before it is dressed.
-            if scene.cloths.iter().zip(cloths).any(|(given, cloth)| given.is_garment() && cloth.fit.is_none()) {
-                return Start { untangling: Vec::new(), warnings };
+            // Where a garment starts is not known before it is dressed, so until then it meets nothing.
+            let mut cloths = std::borrow::Cow::Borrowed(&cloths[..]);
+            for (index, _) in scene.cloths.iter().enumerate().filter(|(_, given)| given.is_garment()) {
+                if cloths[index].fit.is_none() {
+                    let cloth = &mut cloths.to_mut()[index];
+                    (cloth.groups, cloth.self_collision) = (crate::scene::Groups::NONE, false);
+                }
             }
+            let cloths = &*cloths;
             warnings.extend(overlaps::initial_overlaps(scene, cloths, collider_set, attachments));
             Start { untangling: untangling::find(scene, &self.initial_meshes(), cloths, &mut warnings), warnings }
         })
@@ -251,11 +257,16 @@ impl Model {
     }
 
     /// From the joints of each collider, as files hold them. `None` if they are not of this model's skins.
-    pub(crate) fn poses_of(&self, joints: Vec<Option<Vec<DAffine3>>>) -> Option<Vec<Option<Arc<Pose>>>> {
+    pub(crate) fn poses_of(
+        &self,
+        joints: Vec<Option<Vec<DAffine3>>>,
+        given: &std::collections::BTreeMap<usize, Vec<glam::Vec3>>,
+    ) -> Option<Vec<Option<Arc<Pose>>>> {
         let pose = |(index, joints): (usize, Option<Vec<DAffine3>>)| {
             let Some(joints) = joints else { return Some(None) };
             let skin = self.skin(index).filter(|skin| skin.joint_names().count() == joints.len())?;
-            Some(Some(skin.pose_in_metres(joints)))
+            let pose = skin.pose_in_metres(joints);
+            given.get(&index).map_or(Some(pose.clone()), |given| skin.restored(&pose, given)).map(Some)
         };
         (joints.len() == self.solids().len()).then(|| joints.into_iter().enumerate().map(pose).collect())?
     }

@@ -249,6 +249,11 @@ impl Skin {
 }
 
 impl Pose {
+    /// By collider, of those `poses` whose joints do not tell their vertices.
+    pub(crate) fn given_vertices(poses: &[Option<Arc<Self>>]) -> std::collections::BTreeMap<usize, Vec<Vec3>> {
+        poses.iter().enumerate().filter_map(|(index, pose)| Some((index, pose.as_ref()?.given.clone()?))).collect()
+    }
+
     /// A `share` of the way between two poses, in the same straight lines as the vertices.
     pub fn joint_between(from: &Self, to: &Self, joint: usize, share: f64) -> DAffine3 {
         let (from, to) = (from.joints[joint], to.joints[joint]);

@@ -26,6 +26,8 @@ pub struct Tether {
     pub backstop: f64,
     /// Beyond its distance, in N/m. It is infinite at full weight.
     pub stiffness: f64,
+    /// Whether it starts after time 0. It then has to draw its vertex in, which a pin would do within one frame.
+    is_late: bool,
 }
 
 /// From the axes of a `face` of a skin, or else of a joint, to the collider's.
@@ -46,9 +48,7 @@ pub(super) fn find(
 ) -> Vec<Tether> {
     let index = carrier.map(|carrier| carrier.collider);
     let is_worn = index.is_some() && index == cloth.wearer;
-    let state = index.map(|index| {
-        if is_worn { ColliderState::initial(&scene.colliders[index]) } else { colliders.initial_state(scene, index) }
-    });
+    let [state, wearer] = [index, cloth.wearer].map(|index| index.map(|index| colliders.initial_state(scene, index)));
     let solid = index.and_then(|index| colliders.solids[index].as_deref());
     let skin = solid.and_then(|solid| solid.skin.as_ref());
     let pose = if is_worn {
@@ -67,11 +67,8 @@ pub(super) fn find(
         .map(|index| Obstacle::<f64>::bare(&scene.colliders[index], &unplaced));
     let tether = |&selected: &u32| {
         let vertex = cloth.stand_in(selected);
-        let position = if is_worn || cloth.wearer.is_none() {
-            cloth.bound_position(vertex)
-        } else {
-            cloth.initial_position(vertex)
-        };
+        let bound = cloth.bound_position(vertex);
+        let position = wearer.map_or(bound, |wearer| wearer.position + wearer.orientation * bound);
         let own = state.map_or(position, |state| state.orientation.inverse() * (position - state.position));
         let foot = tree.as_ref().and_then(|tree| Some((tree, tree.nearest(own, f64::INFINITY, |_| true)?)));
         let outward = match (foot, &primitive) {
@@ -92,6 +89,7 @@ pub(super) fn find(
             offset: back.unwrap_or(DAffine3::ZERO).transform_point3(own),
             outward: back.unwrap_or_default().transform_vector3(outward),
             max_distance: pin.max_distance * cloth.maps.factor(Quantity::MaxDistance, cloth.local(selected)),
+            is_late: pin.start > 0.0,
             backstop: pin.backstop.unwrap_or(f64::INFINITY),
             stiffness: match pin.weight {
                 1.0 => f64::INFINITY,
@@ -109,7 +107,7 @@ impl Tether {
 
     /// Whether it leaves its vertex no freedom.
     pub fn is_rigid(&self) -> bool {
-        self.max_distance == 0.0 && self.stiffness == f64::INFINITY
+        self.max_distance == 0.0 && self.stiffness == f64::INFINITY && !self.is_late
     }
 
     /// Its place and the direction away from the skin in the world, given the state and the pose of its carrier's collider.

@@ -27,7 +27,7 @@ pub struct Track {
     jumps: Vec<usize>,
     /// If a cloth ignores part of its motion or sets a distance for teleports: the length of a frame (s), and the least such
     /// distance (m). It then moves evenly through each frame, as that cloth is told once a frame how it moves.
-    framing: Option<[f64; 2]>,
+    teleports: Option<[f64; 2]>,
 }
 
 /// The part of a track between two jumps. It stands still beyond those.
@@ -46,7 +46,7 @@ impl Leg<'_> {
     }
 
     fn placement(self, time: f64) -> (DVec3, DQuat) {
-        let Some([seconds, teleport_distance]) = self.track.framing else { return self.keyed(time) };
+        let Some([seconds, teleport_distance]) = self.track.teleports else { return self.keyed(time) };
         let ([from, to], share) =
             ([self.start, self.start + seconds].map(|time| self.keyed(time)), (time - self.start) / seconds);
         if from.0.distance(to.0) > teleport_distance {
@@ -119,7 +119,7 @@ impl Track {
         let (carries, distance) =
             (carried().next().is_some(), carried().filter_map(|cloth| cloth.teleport_distance).reduce(f64::min));
         let is_framed = distance.is_some() || carried().any(|cloth| cloth.ignored_motion > 0.0);
-        let framing = is_framed.then_some([1.0 / scene.solver.fps, distance.unwrap_or(f64::INFINITY)]);
+        let teleports = is_framed.then_some([1.0 / scene.solver.fps, distance.unwrap_or(f64::INFINITY)]);
         let speed = |key: usize| {
             stations.get(key..).and_then(<[_]>::first_chunk).map_or(0.0, |&[from, to]| from.peak_speeds(to)[0])
         };
@@ -130,7 +130,7 @@ impl Track {
                 && speed(key) > JUMP_FACTOR * speed(key.wrapping_sub(1)).max(speed(key + 1))
         };
         let jumps = (0..stations.len() - 1).filter(|_| carries).filter(is_jump).collect();
-        Ok(Some(Self { stations, is_looping: collider.looping, jumps, framing }))
+        Ok(Some(Self { stations, is_looping: collider.looping, jumps, teleports }))
     }
 
     /// At `time` (s).
@@ -168,7 +168,7 @@ impl Track {
     pub fn jump(&self, [start, end]: [f64; 2]) -> Option<[(DVec3, DQuat); 2]> {
         let legs = [start, end].map(|time| self.during(time));
         let is_far = |[_, distance]: [f64; 2]| legs[0].keyed(start).0.distance(legs[0].keyed(end).0) > distance;
-        (legs[0].times[0] < legs[1].times[0] || self.framing.is_some_and(is_far))
+        (legs[0].times[0] < legs[1].times[0] || self.teleports.is_some_and(is_far))
             .then(|| legs.map(|leg| leg.placement(end)))
     }
 
@@ -176,7 +176,7 @@ impl Track {
     pub(super) fn peak_speed(&self, arm: f64) -> f64 {
         let stretches = self.stations.windows(2).enumerate().filter(|(key, _)| !self.jumps.contains(key));
         let speeds = stretches.map(|(_, pair)| pair[0].peak_speeds(pair[1]));
-        let most = self.framing.map_or(f64::INFINITY, |[seconds, teleport_distance]| teleport_distance / seconds);
+        let most = self.teleports.map_or(f64::INFINITY, |[seconds, teleport_distance]| teleport_distance / seconds);
         speeds.map(|[speed, spin]| speed.min(most) + spin * arm).fold(0.0, f64::max)
     }
 }

@@ -35,7 +35,7 @@ pub(crate) struct Span<'a> {
     /// By pinned vertex: where it is to be at the end of the frame.
     pub pin_goals: &'a BTreeMap<u32, DVec3>,
     /// By the first vertex of a cloth: the part of its wearer's velocity that it ignores, in m/s. Its air moves along.
-    pub drifts: &'a BTreeMap<u32, DVec3>,
+    pub ignored_velocities: &'a BTreeMap<u32, DVec3>,
     /// Whether earlier steps say nothing about the first: the state or the kind of step was replaced.
     pub is_fresh: bool,
     /// Whether the first has to measure anew where attached vertices are on their colliders.
@@ -99,7 +99,7 @@ impl Span<'_> {
     pub fn gusts(&self, cloth: &ClothModel) -> [DVec3; 2] {
         let times = [self.frame_start, self.frame_start + self.model.frame_seconds()];
         let gusts = times.map(|time| self.model.gust(&self.environment, cloth, time));
-        self.drifts.get(&cloth.vertices().start).map_or(gusts, |drift| gusts.map(|gust| gust + drift))
+        self.ignored_velocities.get(&cloth.vertices().start).map_or(gusts, |ignored| gusts.map(|gust| gust + ignored))
     }
 
     /// For each tether: its place at both ends of the frame (m), and the direction away from the skin in between.

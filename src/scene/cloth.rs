@@ -106,9 +106,9 @@ impl PartialEq for Stated {
 pub(crate) struct Fitting {
     /// Whether it is being sewn, and its panels are still apart.
     pub is_open: bool,
+    /// Whether its stitches do not pull yet.
+    pub is_slack: bool,
     pub fit: Option<Arc<Fit>>,
-    /// A hash of the scene that it was dressed for. A fit from a checkpoint has none, and is taken on trust.
-    pub key: Option<u64>,
 }
 
 impl PartialEq for Fitting {
@@ -117,13 +117,15 @@ impl PartialEq for Fitting {
     }
 }
 
-/// Each vertex of a dressed cloth, in world coordinates (m).
+/// Each vertex of a dressed cloth, in m.
 #[derive(Debug, Deserialize, PartialEq, serde::Serialize)]
 pub(crate) struct Fit {
-    /// Closed, and outside its wearer's bind pose.
+    /// Closed, and outside its wearer's bind pose. In the axes of the wearer, if it has one.
     pub bound: Vec<DVec3>,
-    /// At time 0.
+    /// As it starts, in world coordinates.
     pub start: Vec<DVec3>,
+    /// A hash of the scene for whose time 0 it was dressed. There is none if that was done for a later moment.
+    pub scene_hash: Option<u64>,
 }
 
 impl Cloth {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Groups(u32);
 
 impl Groups {
+    pub(crate) const NONE: Self = Self(0);
+
     /// There must be at least one, and each must be under 32.
     pub fn new(groups: &[u32]) -> crate::Result<Self> {
         let bits = groups.iter().try_fold(0, |bits, &group| Some(bits | 1_u32.checked_shl(group)?));

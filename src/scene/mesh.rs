@@ -32,6 +32,7 @@ pub struct Mesh {
     /// For a collider: whether it has joints without an animation, for a program to move.
     pub skinned: bool,
     /// For a collider: a PC2 file with the position of each vertex in each frame, in place of an animation.
+    /// Clear `looping` to play it once, as a scene file does by default.
     pub point_cache: Option<PathBuf>,
     /// For a cloth: whether its loose edges are seams, which close before time 0.
     pub sew: bool,

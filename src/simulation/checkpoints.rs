@@ -43,9 +43,6 @@ impl Simulation {
             let own = IslandMemory { members: members.clone(), is_fresh: *is_fresh, reanchors: *reanchors, parts };
             memory.extend(postcard::to_stdvec(&own));
         }
-        let given = |poses: Vec<Option<Arc<Pose>>>| {
-            (0..).zip(poses).filter_map(|(index, pose)| Some((index, pose?.given.clone()?))).collect()
-        };
         let trailer = Trailer {
             is_finished: false,
             halts: self.halts.clone(),
@@ -54,9 +51,10 @@ impl Simulation {
                 .zip(self.model.cloths())
                 .filter_map(|(index, cloth)| Some((index, cloth.fit.clone()?)))
                 .collect(),
-            drifts: self.loads.drifts.clone(),
+            ignored_velocities: self.loads.ignored_velocities.clone(),
             environment: Some(self.timeline.next_environment),
-            vertices: [self.poses(), self.targets.iter().map(|target| target.pose.clone()).collect()].map(given),
+            vertices: [self.poses(), self.targets.iter().map(|target| target.pose.clone()).collect()]
+                .map(|poses| Pose::given_vertices(&poses)),
         };
         let joints = |pose: &Option<Arc<Pose>>| pose.as_ref().map(|pose| pose.joints.clone());
         let contents = Contents {
@@ -83,8 +81,7 @@ impl Simulation {
 
     /// Goes on from a checkpoint of the present [`scene`](Self::scene), whose duration, camera and colours may differ.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<Restored> {
-        let mut scene = checkpoint.complete(self.scene());
-        scene.cloths.iter_mut().zip(&self.scene().cloths).for_each(|(cloth, own)| cloth.fitting.key = own.fitting.key);
+        let scene = checkpoint.complete(self.scene());
         let has_own_fits =
             scene.cloths.iter().zip(&self.scene().cloths).all(|(stored, own)| stored.fitting.fit == own.fitting.fit);
         let completed = (scene != *self.scene() || !has_own_fits).then(|| Model::new(&scene)).transpose()?;
@@ -94,12 +91,7 @@ impl Simulation {
             return Err(checkpoint.refusal(format!("the checkpoint is of another scene: {difference}; use the scene and the overrides that it was made with")));
         }
         let poses = [0, 1].map(|next| {
-            let mut poses = model.poses_of([&contents.poses, &contents.next_poses][next].clone())?;
-            for (&index, given) in &checkpoint.trailer.vertices[next] {
-                let pose = poses.get_mut(index)?.as_mut()?;
-                *pose = model.skin(index)?.restored(pose, given)?;
-            }
-            Some(poses)
+            model.poses_of([&contents.poses, &contents.next_poses][next].clone(), &checkpoint.trailer.vertices[next])
         });
         let ([Some(poses), Some(next_poses)], true) = (poses, self.fits(checkpoint)) else {
             return Err(checkpoint.refusal(damaged("its state does not fit its scene")));
@@ -119,7 +111,7 @@ impl Simulation {
         }
         self.targets = contents.next_goals.iter().zip(next_poses).map(|(&goal, pose)| Target { goal, pose }).collect();
         self.loads.grabs = contents.grabs.clone();
-        self.loads.drifts = checkpoint.trailer.drifts.clone();
+        self.loads.ignored_velocities = checkpoint.trailer.ignored_velocities.clone();
         self.loads.next_accelerations = contents.next_accelerations.clone();
         self.loads.next_pin_goals = contents.next_pin_goals.clone();
         self.loads.publish(&self.model, contents.grabs.keys().copied(), &mut self.edits);

@@ -70,7 +70,13 @@ impl Simulation {
         scene.edited();
         let dressed = self.dress_last(&mut scene)?;
         self.replace_cloths(&scene, &Vec::from_iter(0..index))?;
-        dressed.into_iter().for_each(|cloth| self.edits.set_state(cloth, Field::Initial));
+        for cloth in dressed {
+            self.edits.set_state(cloth, Field::Initial);
+            self.loads.ignored_velocities.remove(&self.model.cloths()[cloth].vertices().start);
+            if let Some(Halt::Paused(_)) = self.halts.get(&cloth) {
+                self.halts.insert(cloth, Halt::Paused(self.carrier_placement(cloth)));
+            }
+        }
         self.handles.push(ClothHandle::new());
         self.jumps.push(0);
         self.edits.set_state(index, Field::Initial);
@@ -86,10 +92,8 @@ impl Simulation {
     /// If the last cloth of `scene` is a garment, dresses all that share its wearer, and returns them.
     fn dress_last(&self, scene: &mut Scene) -> Result<Vec<usize>> {
         let (last, index) = (&scene.cloths[scene.cloths.len() - 1], scene.cloths.len() - 1);
-        if self.frame() > 0
-            && last.pins.iter().any(|pin| pin.has_places() && pin.attach.is_some() && pin.attach != last.worn_by)
-        {
-            let problem = "its pins with `skin`, `max_distance` or `weight` have no pose to be measured on; make it `worn_by` their collider";
+        if self.frame() > 0 && last.pins.iter().any(|pin| pin.has_places() && pin.attach != last.worn_by) {
+            let problem = "its pins with `skin`, `max_distance` or `weight` have no pose to be measured on; attach them to the collider that it is `worn_by`";
             return Err(Error::invalid("cloth", problem));
         }
         if !last.is_garment() {

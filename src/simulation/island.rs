@@ -44,7 +44,7 @@ pub(super) struct Input {
     colliders: Vec<ColliderState>,
     poses: Vec<Option<[Arc<Pose>; 2]>>,
     pin_goals: BTreeMap<u32, DVec3>,
-    drifts: BTreeMap<u32, DVec3>,
+    ignored_velocities: BTreeMap<u32, DVec3>,
 }
 
 impl Island {
@@ -108,7 +108,7 @@ fn span<'a>(
         colliders: &input.colliders,
         poses: &input.poses,
         pin_goals: &input.pin_goals,
-        drifts: &input.drifts,
+        ignored_velocities: &input.ignored_velocities,
         is_fresh,
         reanchors,
         restarts,
@@ -136,7 +136,8 @@ impl Simulation {
             colliders: colliders.iter().map(|&index| self.kinematics.states[index]).collect(),
             poses: colliders.iter().map(|&index| self.kinematics.poses[index].clone()).collect(),
             pin_goals: Selection { from: &self.model, cloths, to: model }.by_vertex(&self.loads.pin_goals),
-            drifts: Selection { from: &self.model, cloths, to: model }.by_vertex(&self.loads.drifts),
+            ignored_velocities: Selection { from: &self.model, cloths, to: model }
+                .by_vertex(&self.loads.ignored_velocities),
         }
     }
 

@@ -19,8 +19,8 @@ pub(super) struct Loads {
     /// By pinned vertex, where it is to be (m): after the next frame, and after the one in progress.
     pub next_pin_goals: BTreeMap<u32, DVec3>,
     pub pin_goals: BTreeMap<u32, DVec3>,
-    /// See [`Span::drifts`](crate::pipeline::Span::drifts).
-    pub drifts: BTreeMap<u32, DVec3>,
+    /// See [`Span::ignored_velocities`](crate::pipeline::Span::ignored_velocities).
+    pub ignored_velocities: BTreeMap<u32, DVec3>,
 }
 
 impl Loads {
@@ -42,7 +42,7 @@ impl Loads {
             .flat_map(|goals| goals.range_mut(vertices.clone()));
         let targets = self.grabs.range_mut(vertices.clone()).map(|(_, (target, _))| target);
         goals.map(|(_, goal)| goal).chain(targets).for_each(|point| *point = jump.transform_point3(*point));
-        self.drifts.entry(vertices.start).and_modify(|drift| *drift = jump.transform_vector3(*drift));
+        self.ignored_velocities.entry(vertices.start).and_modify(|ignored| *ignored = jump.transform_vector3(*ignored));
         self.publish(model, self.grabs.range(vertices).map(|(&vertex, _)| vertex), edits);
     }
 
@@ -72,7 +72,7 @@ impl Loads {
             accelerations: selection.by_vertex(&self.accelerations),
             next_pin_goals: selection.by_vertex(&self.next_pin_goals),
             pin_goals: selection.by_vertex(&self.pin_goals),
-            drifts: selection.by_vertex(&self.drifts),
+            ignored_velocities: selection.by_vertex(&self.ignored_velocities),
         }
     }
 

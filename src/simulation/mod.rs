@@ -32,7 +32,7 @@ use crate::backends::gpu::{Gpu, GpuEngine, KernelShape};
 use crate::checkpoint::Halt;
 use crate::model::{Model, Pose};
 use crate::pipeline::{BodyEdit, Edits, Fault, collider_at};
-use crate::scene::{Cloth, Scene};
+use crate::scene::Scene;
 use crate::{ColliderState, Effort, Result, Stage};
 use island::{Engine, Island};
 use kinematics::{Kinematics, Target};
@@ -98,11 +98,8 @@ impl Simulation {
 
     /// Starts `scene` with [`Options`], on a [`Backend`], or on a `&`[`Gpu`].
     pub fn with_options(scene: &Scene, options: impl Into<Options>) -> Result<Self> {
-        let (mut model, options) = (Model::new(scene)?, options.into());
-        if model.scene().cloths.iter().any(Cloth::is_garment) {
-            model = Model::new(&Dressing::at_start(model, &options)?.finish()?)?;
-        }
-        Self::start(model, &options)
+        let (model, options) = (Model::new(scene)?, options.into());
+        Self::start(Dressing::complete(&model, &options)?.unwrap_or(model), &options)
     }
 
     fn start(model: Model, options: &Options) -> Result<Self> {

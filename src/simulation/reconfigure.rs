@@ -3,7 +3,7 @@
 use super::controls::check_index;
 use super::island::Engine;
 use super::kinematics::{Target, goes_on, has_same_joints};
-use super::{Kinematics, Loads, Simulation, Timeline};
+use super::{Dressing, Kinematics, Loads, Simulation, Timeline};
 use crate::model::Model;
 use crate::pipeline::{BodyEdit, Edits, Field};
 use crate::scene::{Collider, Pin, Scene};
@@ -24,8 +24,8 @@ impl Simulation {
 
     /// Goes on from the present state under another scene, from the next frame on.
     ///
-    /// Anything may differ but the number of cloths and how their particles are joined. New pins hold
-    /// their vertices where they are now. Colliders are recognised by name, or else by their place;
+    /// Anything may differ but the number of cloths, how their particles are joined, and their render meshes. New pins hold
+    /// their vertices where they are now, unless they have a `skin`, a `max_distance` or a `weight`. Colliders are recognised by name, or else by their place;
     /// one whose placement or velocity was changed starts over from there.
     pub fn reconfigure(&mut self, scene: &Scene) -> Result<()> {
         self.replace_scene(scene, scene.collider_places_in(self.scene()))
@@ -51,7 +51,7 @@ impl Simulation {
         Ok(removed)
     }
 
-    /// Adds a pin to a cloth from the next frame on, and returns its index there. It holds its vertices where they are then.
+    /// Adds a pin to a cloth from the next frame on, and returns its index there. See [`reconfigure`](Self::reconfigure) for where it holds.
     pub fn add_pin(&mut self, cloth: usize, pin: Pin) -> Result<usize> {
         self.edit_pins(cloth, |pins| {
             pins.push(pin);
@@ -64,8 +64,15 @@ impl Simulation {
         self.edit_pins(cloth, |pins| check_index("pin", index, "the cloth", pins.len()).map(|()| pins.remove(index)))
     }
 
-    /// Returns to time 0 of the present scene, with its garments as they were dressed, and forgets all grabs, forces, pauses and failures.
+    /// Returns to time 0 of the present scene, and forgets all grabs, forces, pauses and failures.
+    ///
+    /// Garments are dressed again, which takes seconds, only if the scene has changed since they were dressed.
     pub fn reset(&mut self) {
+        // Garments that can no longer be dressed keep the fit that they have.
+        let dressed = Dressing::complete(self.newest_model(), &self.options).ok().flatten();
+        if let Some(model) = dressed.and_then(|model| self.machine.admit(model).ok()) {
+            self.pending = Some(Pending { model, sources: Vec::new() });
+        }
         // Only a device can fail here, and the next step says so.
         _ = self.start_over();
     }

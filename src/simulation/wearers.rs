@@ -77,7 +77,7 @@ impl Simulation {
             let Some(collider) =
                 carrier.map(|carrier| carrier.collider).filter(|&own| self.model.collider_set().body_of(own).is_none())
             else {
-                self.loads.drifts.remove(&cloth.vertices().start);
+                self.loads.ignored_velocities.remove(&cloth.vertices().start);
                 continue;
             };
             if self.halts.contains_key(&index) {
@@ -89,17 +89,17 @@ impl Simulation {
                     + state.orientation
                         * self.model.skin(collider).zip(pose).map_or(DVec3::ZERO, |(skin, pose)| skin.centre(pose))
             });
-            let drift = (to - from) * (given.ignored_motion / self.model.frame_seconds());
+            let ignored = (to - from) * (given.ignored_motion / self.model.frame_seconds());
             let last = self
                 .loads
-                .drifts
-                .insert(cloth.vertices().start, drift)
+                .ignored_velocities
+                .insert(cloth.vertices().start, ignored)
                 .unwrap_or(given.velocity * given.ignored_motion);
             for vertex in cloth
                 .vertices()
-                .filter(|&vertex| drift != last && cloth.vertex_mass(vertex) > 0.0 && !self.model.is_pinned(vertex))
+                .filter(|&vertex| ignored != last && cloth.vertex_mass(vertex) > 0.0 && !self.model.is_pinned(vertex))
             {
-                *self.edits.kicks.entry(vertex).or_default() += drift - last;
+                *self.edits.kicks.entry(vertex).or_default() += ignored - last;
             }
         }
     }

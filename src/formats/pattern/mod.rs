@@ -3,6 +3,8 @@
 mod specification;
 mod triangulation;
 
+use std::sync::Arc;
+
 use glam::DVec2;
 
 use super::repair::{Repaired, repair_unwelded};
@@ -21,13 +23,18 @@ const GATHERED_SHARE: f64 = 0.8;
 /// In m². A smaller panel is a line.
 const MIN_AREA: f64 = 1e-8;
 
+/// Each stitched vertex with the name of its seam, for messages.
+pub type SeamNames = Vec<(u32, Arc<str>)>;
+
 /// The panels in their places, in m, each with its own vertices and with its flat shape as UVs.
-///
-/// Also returns each stitched vertex with the name of its edge, for messages.
-pub fn read_pattern(text: &str, spacing: f64) -> Result<(Repaired, Vec<(u32, String)>), String> {
+pub fn read_pattern(text: &str, spacing: f64) -> Result<(Repaired, SeamNames), String> {
     let pattern = Pattern::parse(text)?;
     check_size(&pattern, spacing)?;
     let counts = segment_counts(&pattern, spacing);
+    let stitched = pattern.stitches.iter().map(|Stitch { sides: [[panel, edge], _], .. }| counts[*panel][*edge] + 1);
+    if stitched.sum::<usize>() > MAX_PATTERN_VERTICES as usize {
+        return Err(format!("its stitches join over {MAX_PATTERN_VERTICES} vertices; remove the repeated ones"));
+    }
     let (mut mesh, mut borders, mut runs) = (Mesh::default(), Vec::new(), Vec::new());
     for (panel, counts) in pattern.panels.iter().zip(&counts) {
         runs.push((mesh.triangles.len(), panel.name.clone()));
@@ -41,9 +48,11 @@ pub fn read_pattern(text: &str, spacing: f64) -> Result<(Repaired, Vec<(u32, Str
             second.reverse();
         }
         seams.extend(first.into_iter().zip(second).map(<[u32; 2]>::from));
-        for &[panel, edge] in sides {
-            names.extend(borders[panel][edge].iter().map(|&vertex| (vertex, pattern.panels[panel].edge_name(edge))));
-        }
+        let [from, to] = sides.map(|[panel, edge]| pattern.panels[panel].edge_name(edge));
+        let name = Arc::<str>::from(format!("between {from} and {to}"));
+        names.extend(
+            sides.iter().flat_map(|&[panel, edge]| &borders[panel][edge]).map(|&vertex| (vertex, name.clone())),
+        );
     }
     Ok((repair_unwelded(mesh)?.sew(&seams)?, names))
 }

@@ -22,10 +22,10 @@ fn a_sheet_is_the_same_however_it_is_saved() {
         SHEET.replace(' ', "\u{a0}"),
         SHEET.replace('\n', " # a remark \\\n\n  "),
         SHEET.replace("mtllib missing.mtl\no Sheet\n", "\u{feff}"),
-        SHEET.replace("v 2 1 0", "v +2. 1e0 \\\n-0 0.5 0.5 0.5\nl 1 2\nunheard of"),
+        SHEET.replace("v 2 1 0", "v +2. 1e0 \\\n-0 1\nunheard of"),
         SHEET.replace(face, "f -4/-4 -3/-3 -2/-2 -1/-1"),
         SHEET.replace("vt 0 0", "vt nan nan"),
-        face.to_owned() + &SHEET.replace(face, ""),
+        format!("usemtl cotton\n{face}") + &SHEET.replace(face, ""),
     ];
     let utf16 = format!("\u{feff}{SHEET}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1 = [b"# caf\xe9\n", SHEET.as_bytes()].concat();

@@ -38,7 +38,10 @@ fn every_kind_of_ply_gives_the_same_sheet() {
         binary_ply("binary_little_endian", u32::to_le_bytes),
         binary_ply("binary_big_endian", u32::to_be_bytes),
     ] {
-        assert_eq!(load("ply", bytes, None).unwrap(), load("obj", obj::SHEET, None).unwrap());
+        assert_eq!(
+            load("ply", bytes, None).unwrap(),
+            load("obj", obj::SHEET.replace("usemtl cotton", "").replace("o Sheet", ""), None).unwrap()
+        );
     }
 }
 

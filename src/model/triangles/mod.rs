@@ -37,8 +37,9 @@ pub struct Triangles {
     /// While it is being sewn: the vertex that each will be welded to. Else it is empty.
     pub sewn_to: Vec<u32>,
     pub parts: Parts,
-    /// For each vertex, its mass over the material's density, in m². So is their sum.
+    /// For each vertex, its mass over the material's density, in m².
     pub areas: Vec<f64>,
+    /// The sum of those.
     pub weighted_area: f64,
     /// In m².
     pub area: f64,
@@ -79,7 +80,7 @@ pub struct Settings {
 }
 
 impl Triangles {
-    fn new(Source { repaired, digest, edge_names, .. }: &Source, settings: Settings) -> Result<Self, String> {
+    fn new(Source { repaired, digest, seam_names, .. }: &Source, settings: Settings) -> Result<Self, String> {
         let Settings { anisotropy, is_open, is_inflated, uv_scale, ref factors } = settings;
         let mut repaired = repaired.clone();
         let closed_to = repaired.sewn_to.clone().filter(|_| !is_open).unwrap_or_else(|| repaired.welded_to.clone());
@@ -114,7 +115,7 @@ impl Triangles {
         }
         let slivers = bounds::soften_slivers(&mut elements, &areas);
         // Those of a pattern are the mesher's own, and are only a little smaller than the rest.
-        if slivers > 0 && edge_names.is_empty() {
+        if slivers > 0 && seam_names.is_empty() {
             repairs.push(format!("softened {slivers} thin or tiny triangles, which would have set the step for all"));
         }
         for (element, [stretch, bending]) in elements.iter_mut().zip(&factors.stiffnesses) {

@@ -50,15 +50,15 @@ struct Built {
 pub struct Source {
     pub repaired: Repaired,
     pub digest: u64,
-    /// Of a pattern: each stitched vertex with the name of its edge.
-    pub edge_names: Vec<(u32, String)>,
+    /// Of a pattern.
+    pub seam_names: crate::formats::SeamNames,
     /// The last triangles that were made of it, with its seams closed and open.
     made: Mutex<[Option<Arc<Triangles>>; 2]>,
 }
 
 impl Source {
     fn new(repaired: Repaired, digest: u64) -> Self {
-        Self { repaired, digest, edge_names: Vec::new(), made: Mutex::default() }
+        Self { repaired, digest, seam_names: Vec::new(), made: Mutex::default() }
     }
 
     pub fn triangles(&self, cloth: &Cloth, factors: Factors) -> Result<Arc<Triangles>, String> {
@@ -108,10 +108,10 @@ fn load_pattern(
     SewingPattern { spacing, source, cache }: &SewingPattern,
 ) -> Result<Arc<Source>, String> {
     let read = |text: &str| {
-        let (repaired, edge_names) = formats::read_pattern(text, *spacing)?;
+        let (repaired, seam_names) = formats::read_pattern(text, *spacing)?;
         check_size(&repaired.mesh.positions, &repaired.mesh.triangles)
             .map_err(|_| "it is too small or too far out; check `units_in_meter` and each `translation`")?;
-        Ok::<_, String>(Source { edge_names, ..Source::new(repaired, xxhash_rust::xxh3::xxh3_64(text.as_bytes())) })
+        Ok::<_, String>(Source { seam_names, ..Source::new(repaired, xxhash_rust::xxh3::xxh3_64(text.as_bytes())) })
     };
     cached(&cache.get::<Built>().cloth, Request { scale: *spacing, ..Request::default() }, || match source {
         PatternSource::Text(text) => read(text),

@@ -31,7 +31,8 @@ pub fn pull(cloth: &ClothModel, time: f64) -> f64 {
 /// For the round that starts with `span`.
 pub fn records<R: Real>(span: &Span, topology: &Topology, nodes: &Nodes<R>) -> impl Iterator<Item = Record<R>> {
     let time = span.frame_start + span.elapsed(span.substeps.start);
-    topology.stitches.iter().map(move |&[node, target]| {
+    let is_slack = span.model.scene().cloths.iter().any(|cloth| cloth.fitting.is_slack);
+    topology.stitches.iter().filter(move |_| !is_slack).map(move |&[node, target]| {
         let gap = nodes.position(target) - nodes.position(node);
         let velocity = (gap / (CLOSING_SECONDS - time).max(LATE_SECONDS)).clamp_length_max(MAX_SPEED);
         let record = Record::new(Class::Stitch, [node, target, target, target], DVec4::X - DVec4::Y, velocity);

@@ -5,7 +5,11 @@
 
 use glam::DVec3;
 
+use crate::ColliderState;
 use crate::geometry::{FaceTree, edges_of};
+use crate::limits::MAX_COORDINATE;
+use crate::physics::collider::{Obstacle, nearest_surface};
+use crate::scene::{Collider, Shape};
 
 /// Cloth is looked at within this share of the wearer's size from its skin.
 const REACH_SHARE: f64 = 0.08;
@@ -20,6 +24,34 @@ const MAX_PASSES: u32 = 16;
 const RINGS: u32 = 3;
 /// A point is inside only if each of these rays says so, since one may leave through a hole or graze an edge.
 const RAYS: [DVec3; 3] = [DVec3::new(0.83, 0.31, 0.47), DVec3::new(-0.79, 0.23, 0.57), DVec3::new(0.13, -0.37, -0.92)];
+
+/// A primitive's mesh has so many faces around it, which puts it within 0.1% of a sphere.
+const HULL_SIDES: u32 = 96;
+
+/// A primitive as a closed mesh in its own axes (m), through its outermost points in all directions. A plane has none.
+pub fn hull(collider: &Collider) -> Option<(Vec<DVec3>, Vec<[u32; 3]>)> {
+    let (obstacle, rings) =
+        (Obstacle::<f64>::bare(collider, &ColliderState::still(Default::default())), HULL_SIDES / 2);
+    let outermost = |vertex: u32| {
+        let [around, down] = [vertex % HULL_SIDES, vertex / HULL_SIDES]
+            .map(|step| f64::from(step) * std::f64::consts::PI / f64::from(rings));
+        let far = DVec3::new(down.sin() * around.cos(), down.cos(), down.sin() * around.sin()) * MAX_COORDINATE;
+        let surface = nearest_surface::<f64>(&obstacle, far.into());
+        far - DVec3::from(surface.normal) * surface.distance
+    };
+    let positions: Vec<_> = (0..(rings + 1) * HULL_SIDES).map(outermost).collect();
+    let faces = (0..rings * HULL_SIDES).flat_map(|own| {
+        let next = own - own % HULL_SIDES + (own + 1) % HULL_SIDES;
+        [[own, next, own + HULL_SIDES], [next, next + HULL_SIDES, own + HULL_SIDES]]
+    });
+    // Many directions share a corner or a pole.
+    let has_area = |face: &[u32; 3]| {
+        let [a, b, c] = face.map(|vertex| positions[vertex as usize]);
+        (b - a).cross(c - a).length() > 1e-6 * a.length_squared()
+    };
+    let faces = faces.filter(has_area).collect();
+    (!matches!(collider.shape, Shape::Plane)).then_some((positions, faces))
+}
 
 /// Lengths are in m, in world coordinates.
 pub struct Wearer {

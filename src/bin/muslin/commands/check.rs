@@ -84,7 +84,8 @@ fn print_bodies(model: &Model) -> Outcome {
         cloth.repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
         let details = [
             (!cloth.parts().is_empty()).then(|| format!("parts: {}", cloth.parts().join(", "))),
-            (cloth.stitches() > 0).then(|| format!("{} stitches close before time 0", cloth.stitches())),
+            (cloth.stitches() > 0)
+                .then(|| format!("{} pairs of vertices are sewn together before time 0", cloth.stitches())),
             description.worn_by.as_ref().map(|wearer| format!("worn by {wearer}")),
             (description.pressure > 0.0).then(|| format!("holds {} Pa", description.pressure)),
             cloth.render_vertices().map(|count| format!("drawn with {count} vertices")),

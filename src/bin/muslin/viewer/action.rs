@@ -88,7 +88,7 @@ impl Session {
             | Action::Open(_)
             | Action::OpenNext(_)
             | Action::OpenFile(_) => {}
-            _ if self.fitting.is_some() => return Ok(()),
+            _ if self.preview.is_some() => return Ok(()),
             _ => {}
         }
         match action {

@@ -43,7 +43,7 @@ impl App {
         let screen = Screen::open(event_loop, machine.tuning.adapter.as_deref().unwrap_or_default())?;
         let options = machine.tuning.options(machine.backend, Some(screen.gpu.clone()));
         let session = Session::new(&screen.gpu, options, entry, scene)?;
-        if session.fitting.is_none() {
+        if session.preview.is_none() {
             console::announce(&session.run.simulation);
         }
         Ok(Self {
@@ -159,12 +159,12 @@ impl App {
     /// Returns what the controls ask for, and how soon they want to be drawn again.
     fn lay_out(&mut self) -> Outcome<(Vec<Action>, Duration)> {
         let (count, mut actions) =
-            (if self.session.fitting.is_some() { 1 } else { self.session.runs().count() }, Vec::new());
+            (if self.session.preview.is_some() { 1 } else { self.session.runs().count() }, Vec::new());
         while self.panes.len() < count {
             self.panes.push(Pane::new(&self.screen.gpu, &mut self.overlay)?);
         }
         let delay = self.overlay.run(&self.screen, |ui| {
-            if self.shows_panel && self.session.fitting.is_none() {
+            if self.shows_panel && self.session.preview.is_none() {
                 panel::show(ui, &self.session, self.panes[0].area.size, &mut actions);
                 readouts::plots(ui, &self.session);
             }
@@ -186,7 +186,7 @@ impl App {
     fn draw(&mut self, target: &muslin::wgpu::TextureView) -> Outcome {
         let (gpu, sight) = (&self.screen.gpu, (self.session.camera, self.session.view));
         let shown: Vec<_> = match &mut self.session {
-            Session { fitting: Some(fitting), .. } => fitting.shown(gpu)?.into_iter().collect(),
+            Session { preview: Some(preview), .. } => preview.shown(gpu)?.into_iter().collect(),
             session => session.runs_mut().map(|run| (&mut run.simulation, &mut run.mesh)).collect(),
         };
         for (pane, run) in self.panes.iter_mut().zip(shown) {

@@ -108,7 +108,7 @@ impl Mouse {
         self.release(session);
         self.pressed = Some((run, area));
         let is_pan = button == MouseButton::Middle || self.is_shifted;
-        if button == MouseButton::Left && !is_pan && session.fitting.is_none() {
+        if button == MouseButton::Left && !is_pan && session.preview.is_none() {
             self.click = Some(self.pixel);
             let (eye, ray) = (session.camera.position, area.ray(&session.camera, self.pixel));
             // A failed simulation shows its error when it next steps.

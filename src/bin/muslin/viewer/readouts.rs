@@ -46,9 +46,9 @@ pub fn caption(ui: &Ui, pane: Rect, run: &Run) {
 /// In a corner of the `panes`.
 pub fn messages(ui: &Ui, panes: Rect, session: &Session) {
     let notice = session
-        .fitting
+        .preview
         .as_ref()
-        .map(|fitting| format!("Before time 0: {}", fitting.activity()))
+        .map(|preview| format!("Before time 0: {}", preview.activity()))
         .or(session.notice.clone());
     let messages = [&session.load_problem, &session.problem, &notice];
     if session.view.legend().is_empty() && messages.iter().all(|message| message.is_none()) {

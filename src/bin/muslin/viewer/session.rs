@@ -5,8 +5,8 @@ use muslin::scene::{Camera, Collider, Integrator};
 use muslin::{Backend, Dressing, Gpu, Model, Options, Result, Scene};
 
 use super::drag::Drag;
-use super::fitting::Fitting;
 use super::pacer::Pacer;
+use super::preview::Preview;
 use super::resample::resample;
 use super::run::{Part, Run};
 use super::saving::Saving;
@@ -23,7 +23,7 @@ pub struct Session {
     /// The same scene under a second integrator.
     pub twin: Option<Run>,
     /// While garments are dressed, this is shown, and the runs wait to be replaced.
-    pub fitting: Option<Fitting>,
+    pub preview: Option<Preview>,
     pub camera: Camera,
     pub view: View,
     pub drag: Option<Drag>,
@@ -63,7 +63,7 @@ impl Session {
             resolution: 1.0,
             camera: Camera::of(&Model::new(scene)?),
             twin: None,
-            fitting: None,
+            preview: None,
             view: View::default(),
             drag: None,
             chosen_cloth: 0,
@@ -104,7 +104,7 @@ impl Session {
         if !self.is_running() {
             return self.pacer.rest();
         }
-        if self.fitting.is_some() {
+        if self.preview.is_some() {
             self.problem = self.dress().err().map(|error| error.to_string());
             return;
         }
@@ -121,14 +121,14 @@ impl Session {
 
     /// If that fails, the scene that was shown before goes on.
     fn dress(&mut self) -> Result<()> {
-        let Some(mut fitting) = self.fitting.take() else { return Ok(()) };
-        fitting.advance(self.is_paused)?;
+        let Some(mut preview) = self.preview.take() else { return Ok(()) };
+        preview.advance(self.is_paused)?;
         self.single_steps = self.single_steps.saturating_sub(1);
-        if !fitting.dressing.is_done() {
-            self.fitting = Some(fitting);
+        if !preview.dressing.is_done() {
+            self.preview = Some(preview);
             return Ok(());
         }
-        self.start(&fitting.dressing.finish()?, fitting.sequel)
+        self.start(&preview.dressing.finish()?, preview.pending)
     }
 
     fn step(&mut self, is_plotted: bool) -> Result<Part> {
@@ -191,7 +191,7 @@ impl Session {
     }
 
     fn adopt(&mut self, entry: Entry) {
-        let scene = self.fitting.as_ref().map_or(&self.scene, |fitting| &fitting.sequel.0);
+        let scene = self.preview.as_ref().map_or(&self.scene, |preview| &preview.pending.0);
         let files = scene.files();
         self.is_paused |= entry.is_mesh(scene);
         self.saving.stem = entry.path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -218,6 +218,11 @@ impl Session {
     }
 
     pub fn reset(&mut self) -> Result<()> {
+        self.runs_mut().try_for_each(|run| run.balls.remove_all(&mut run.simulation))?;
+        // The simulation would dress them too, but unseen.
+        if !Dressing::new(self.run.simulation.scene(), self.options.clone())?.is_done() {
+            return self.restart(self.scene.clone(), self.resolution, self.second_integrator());
+        }
         self.runs_mut().for_each(|run| run.history = Default::default());
         self.start_over()
     }
@@ -237,7 +242,7 @@ impl Session {
             return self.start(&resampled, (scene, resolution, second));
         }
         second.iter().try_for_each(|&integrator| Model::new(&under(integrator, &resampled)).map(drop))?;
-        (self.fitting, self.drag) = (Some(Fitting::new(dressing, (scene, resolution, second))), None);
+        (self.preview, self.drag) = (Some(Preview::new(dressing, (scene, resolution, second))), None);
         Ok(())
     }
 
@@ -245,7 +250,7 @@ impl Session {
     fn start(&mut self, dressed: &Scene, (scene, resolution, second): (Scene, f64, Option<Integrator>)) -> Result<()> {
         let start = |scene: &Scene| Run::new(&self.gpu, scene, &self.options);
         let twin = second.map(|integrator| start(&under(integrator, dressed)));
-        (self.run, self.twin, self.fitting) = (start(dressed)?, twin.transpose()?, None);
+        (self.run, self.twin, self.preview) = (start(dressed)?, twin.transpose()?, None);
         (self.scene, self.resolution) = (scene, resolution);
         (self.drag, self.single_steps, self.pacer) = Default::default();
         self.end_recording();
@@ -262,7 +267,7 @@ impl Session {
         let integrator = self.run.simulation.model().scene().solver.integrator;
         let parts = [
             Some(format!("muslin: {}", self.scenes.entry().name())),
-            self.fitting.as_ref().map(|fitting| fitting.activity().to_owned()),
+            self.preview.as_ref().map(|preview| preview.activity().to_owned()),
             self.load_problem.as_ref().map(|_| "not reloaded".to_owned()),
             (integrator != Integrator::default()).then(|| integrator.to_string()),
             self.second_integrator().map(|second| format!("beside {second}")),

@@ -42,18 +42,21 @@ pub fn explain(
 ) -> Outcome<Option<Rounding>> {
     let mut reference = Simulation::with_options(start.model().scene(), Backend::Reference)?;
     let mut tested = Simulation::with_options(start.model().scene(), options.clone())?;
+    // A backend takes no warm starts from another's checkpoint. So each side gets the other's, and both start alike.
+    tested.restore(before)?;
+    let of_tested = tested.checkpoint()?;
     for seed in 0..MAX_NUDGES {
         let nudged = nudged(start, seed);
-        let end = |simulation: &mut Simulation| {
-            simulation.restore(before)?;
+        let end = |simulation: &mut Simulation, checkpoint| {
+            simulation.restore(checkpoint)?;
             step_from(simulation, &nudged).map(|ending| ending.points)
         };
-        let moved = end(&mut reference)?;
-        let response = FrameError::new(start.model(), 0, &moved, expected).size();
+        let response = FrameError::new(start.model(), 0, &end(&mut reference, before)?, expected).size();
         if response >= RESPONSE_SHARE * error {
             return Ok(Some(Rounding::Response(response)));
         }
-        let agreement = FrameError::new(start.model(), 0, &end(&mut tested)?, &moved).size();
+        let ends = [end(&mut tested, before)?, end(&mut reference, &of_tested)?];
+        let agreement = FrameError::new(start.model(), 0, &ends[0], &ends[1]).size();
         if agreement <= tolerance.min(RESPONSE_SHARE * error) {
             return Ok(Some(Rounding::Agreement(agreement)));
         }

@@ -112,10 +112,15 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let Machine { backend, tuning } = &arguments.machine;
     let gpu = tuning.open_named_gpu()?;
     interrupt::listen(|| {});
-    let recorder = create_recorder(arguments, &model, frames, gpu.clone())?;
-    let options = tuning.options(*backend, gpu);
+    let mut recorder = create_recorder(arguments, &model, frames, gpu.clone())?;
+    let options = tuning.options(*backend, gpu.clone());
     let (dressed, dressing_seconds) = super::dress(model.scene(), &options)?;
     let mut simulation = Simulation::with_options(&dressed, options)?;
+    // The first was made so as to refuse bad outputs at once. Pictures have to frame the garments, and not their panels.
+    if dressing_seconds.is_some() {
+        drop(recorder);
+        recorder = create_recorder(arguments, simulation.model(), frames, gpu)?;
+    }
     if arguments.json {
         simulation.time_stages();
     }

@@ -8,23 +8,23 @@ use muslin::{ClothHandle, Dressing, Gpu, MeshBuffers, Result, Scene, Simulation}
 /// Frames are taken for so long before each picture, but no faster than they play.
 const BUDGET: Duration = Duration::from_millis(30);
 
-pub struct Fitting {
+pub struct Preview {
     pub dressing: Dressing,
     /// With the first cloth of the simulation that it was made for.
     mesh: Option<(ClothHandle, MeshBuffers)>,
     last_frame: Instant,
     /// What the session starts with afterwards: its scene, its resolution and a second integrator.
-    pub sequel: (Scene, f64, Option<Integrator>),
+    pub pending: (Scene, f64, Option<Integrator>),
 }
 
-impl Fitting {
-    pub fn new(dressing: Dressing, sequel: (Scene, f64, Option<Integrator>)) -> Self {
-        Self { dressing, mesh: None, last_frame: Instant::now(), sequel }
+impl Preview {
+    pub fn new(dressing: Dressing, pending: (Scene, f64, Option<Integrator>)) -> Self {
+        Self { dressing, mesh: None, last_frame: Instant::now(), pending }
     }
 
     /// Takes one frame if `is_single`, or else those that are due.
     pub fn advance(&mut self, is_single: bool) -> Result<()> {
-        let (start, frame) = (Instant::now(), Duration::from_secs_f64(1.0 / self.sequel.0.solver.fps).min(BUDGET));
+        let (start, frame) = (Instant::now(), Duration::from_secs_f64(1.0 / self.pending.0.solver.fps).min(BUDGET));
         self.last_frame = self.last_frame.max(start - 4 * frame);
         while (is_single || self.last_frame + frame <= start) && self.dressing.step()?.is_some() {
             self.last_frame += frame;
