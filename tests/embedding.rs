@@ -110,7 +110,7 @@ fn a_render_mesh_is_rounder_and_thicker_and_is_drawn_as_it_is_exported() {
         let vertices: Vec<Vertex> = read(&gpu, encoder, mesh.vertices());
         let drawn = Vec::from_iter(vertices[turned.len()..].iter().map(|vertex| Vec3::from(vertex.position)));
 
-        let (own, other) = drawn.split_at(drawn.len() - 5 * 30);
+        let (own, other) = drawn.split_at(drawn.len() - 6 * 30);
         let radius = |position: Vec3| (turn.inverse() * position).with_y(0.0).length();
         // The twelve flat sides are 3.4 mm inside the circle.
         let error = own.iter().map(|&position| ((radius(position) - 0.1).abs() - 0.002).abs()).fold(0.0, f32::max);

@@ -10,7 +10,7 @@ use crate::support::*;
 fn the_quick_cases_pass_on_the_gpu() {
     let folder = Folder::new();
     let ended = folder.run("verify --quick --backend gpu --plot cases.svg").succeeded();
-    assert_mentions(&ended.stdout, &["exact", "measured", "tolerance", "membrane", "passed: 15 checks"]);
+    assert_mentions(&ended.stdout, &["exact", "measured", "tolerance", "membrane", "passed: 17 checks"]);
     assert_mentions(&folder.text("cases.svg"), &["<svg", "Flat sheet falling"]);
 }
 

@@ -76,7 +76,7 @@ fn panels_are_meshed_evenly_and_tiny_edges_do_not_set_the_step() {
     let plain = rectangle(30.0, 20.0, [0.0; 3], 0.0);
     let mut nicked = plain.clone();
     nicked["vertices"].as_array_mut().unwrap().push(json!([-15.0, 0.05]));
-    nicked["edges"][3] = json!({ "endpoints": [3, 4] });
+    nicked["edges"][3] = json!({ "endpoints": [3.0, 4.0] });
     nicked["edges"].as_array_mut().unwrap().push(json!({ "endpoints": [4, 0] }));
     let [plain, nicked] = [plain, nicked]
         .map(|panel| Model::new(&scene_of([cloth(json!({ "only": panel }), json!([]), 0.015)])).unwrap());
@@ -314,7 +314,8 @@ fn sewn_cloth_that_only_brushes_a_collider_starts_where_it_was_sewn() {
 
 #[test]
 fn a_broken_line_refuses_only_sewing() {
-    let mut mesh = Mesh::from_bytes("a.obj", b"v 0 0 0\nv 1 0 0\nv 0 0 1\nf 1 2 3\nl 0 1\nl 1 9\n".to_vec());
+    let text = "v 0 0 0\nv 1 0 0\nv 0 0 1\nv 2 0 0\nv 2 0 1\nv 3 0 0\nf 1 2 3\nf 4 5 6\nl 2 4\nl 0 1\nl 1 9\n";
+    let mut mesh = Mesh::from_bytes("a.obj", text.as_bytes().to_vec());
     assert!(Model::new(&scene_of([Cloth::mesh(mesh.clone())])).is_ok());
     mesh.sew = true;
     assert_mentions(&refusal(Cloth::mesh(mesh)), &["`l` line"]);

@@ -30,7 +30,7 @@ fn add_plane(held: Tether, category: u32, plane: vec4f, stiffness: f32, travel: 
     contact.gap = plane.w;
     contact.carried = held.velocity;
     contact.mass = share;
-    contact.parting = max(-plane.w * min(SQUEEZED_RECOVERY_RATE, MAX_RECOVERY_SHARE / substep.clock_before.w), 0.0);
+    contact.parting = clamp(-plane.w * min(SQUEEZED_RECOVERY_RATE, MAX_RECOVERY_SHARE / substep.clock_before.w), 0.0, MAX_RETURN_SPEED);
     contact.bearing = select(own.strength, 0.0, stiffness > 0.0);
     contact.stiffness = stiffness;
     contact.max_force = own.strength;

@@ -79,6 +79,7 @@ pub fn contact_constants(zone_workgroup: u32) -> String {
         ("RESTING_TUBE_SHARE", crate::pipeline::contact::nodes::RESTING_TUBE_SHARE),
         ("PATH_SHARE", crate::pipeline::contact::nodes::PATH_SHARE),
         ("MAX_RECOVERY_SHARE", narrow_phase::MAX_RECOVERY_SHARE),
+        ("MAX_RETURN_SPEED", crate::pipeline::contact::tethers::MAX_RETURN_SPEED),
         ("ROCKING_FACTOR", narrow_phase::ROCKING_FACTOR),
         ("CORE_SHARE", continuous::CORE_SHARE),
         ("LIFTING_FACTOR", narrow_phase::LIFTING_FACTOR),

@@ -77,10 +77,24 @@ struct PanelObject {
     rotation: DVec3,
 }
 
+/// NumPy writes whole numbers as `2.0`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+struct Index(usize);
+
+impl TryFrom<f64> for Index {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let index = Some(Self(number as usize)).filter(|index| index.0 as f64 == number);
+        index.ok_or_else(|| format!("{number} is not an index; write a whole number from 0"))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `endpoints`")]
 struct EdgeObject {
-    endpoints: [usize; 2],
+    endpoints: [Index; 2],
     curvature: Option<Value>,
 }
 
@@ -104,7 +118,7 @@ enum Flag {
 #[serde(expecting = "an object with `panel` and `edge`")]
 struct SideObject {
     panel: String,
-    edge: usize,
+    edge: Index,
 }
 
 fn decode<T: DeserializeOwned>(value: Value) -> Result<T, String> {
@@ -162,7 +176,7 @@ impl Panel {
         let (mut panel, mut ends) = (Self { name, placement, edges: Vec::new() }, Vec::new());
         for (index, value) in edges.into_iter().enumerate() {
             let edge = decode(value).and_then(|edge: EdgeObject| {
-                ends.push(edge.endpoints);
+                ends.push(edge.endpoints.map(|index| index.0));
                 Curve::new(edge, &vertices, metres, is_absolute)
             });
             panel.edges.push(edge.map_err(|problem| format!("{}: {problem}", panel.edge_name(index)))?);
@@ -202,7 +216,8 @@ impl Curve {
     fn new(edge: EdgeObject, vertices: &[DVec2], metres: f64, is_absolute: bool) -> Result<Self, String> {
         let missing =
             |index| format!("vertex {index} is out of range, as there are {}, numbered from 0", vertices.len());
-        let [start, end] = edge.endpoints.map(|index| vertices.get(index).copied().ok_or_else(|| missing(index)));
+        let [start, end] =
+            edge.endpoints.map(|Index(index)| vertices.get(index).copied().ok_or_else(|| missing(index)));
         let (start, end) = (start?, end?);
         let control = |point: DVec2| if is_absolute { point } else { start + (end - start).rotate(point) };
         // The first version of the format has only the control point of a quadratic.
@@ -216,7 +231,7 @@ impl Curve {
                 sample(|share| bezier([start, control(first), control(second), end], share))
             }
             Some(Curvature::Circle(radius, is_large, is_anticlockwise)) => {
-                arc([start, end], radius, [is_large, is_anticlockwise].map(Flag::is_set))?
+                arc([start, end], radius, [is_large, is_anticlockwise].map(|flag| flag.is_set()))?
             }
         };
         if !points.iter().all(|point| (point * metres).abs().cmple(DVec2::splat(MAX_COORDINATE)).all()) {
@@ -247,8 +262,8 @@ impl Curve {
 }
 
 impl Flag {
-    fn is_set(self) -> bool {
-        match self {
+    fn is_set(&self) -> bool {
+        match *self {
             Self::Truth(truth) => truth,
             Self::Number(number) => number != 0.0,
         }
@@ -289,7 +304,7 @@ impl Stitch {
             return Err(format!("the tag {} is not known; write `right_wrong`, or none", excerpt(tag)));
         }
         let side = |value| {
-            let SideObject { panel: name, edge } = decode(value)?;
+            let SideObject { panel: name, edge: Index(edge) } = decode(value)?;
             let missing =
                 || format!("there is no panel {} for its edge {edge}; name one of the pattern's", excerpt(&name));
             let panel = *places.get(name.as_str()).ok_or_else(missing)?;

@@ -10,6 +10,9 @@ use crate::math::{Real, Scalar};
 use crate::model::Topology;
 use crate::pipeline::Span;
 
+/// In m/s. A vertex that is far from its place, as when a pin starts late, is drawn back no faster.
+pub const MAX_RETURN_SPEED: f64 = 2.0;
+
 /// For a round of `seconds` that starts with `span`, in the order of their classes.
 pub fn records<R: Real>(
     span: &Span,
@@ -37,7 +40,7 @@ pub fn records<R: Real>(
             let [carried, plane, law, spring] = [
                 carried.extend(share),
                 normal.extend(gap),
-                DVec4::Z * (-gap * rate).max(0.0),
+                DVec4::Z * (-gap * rate).clamp(0.0, MAX_RETURN_SPEED),
                 DVec4::new(bearing, stiffness, surface.strength, 0.0),
             ]
             .map(R::Scalar::narrow);
