@@ -144,8 +144,8 @@ fn a_run_reports_the_force_on_each_collider_and_prints_names_as_text() {
     let report = folder.run(&format!("run drape {lying} --frames 3 --backend cpu --json")).json();
     let weight = report["cloths"][0]["mass"].as_f64().unwrap() * GRAVITY;
     assert_within(report["colliders"][0]["force"][1].as_f64().unwrap(), -weight, 1e-3, "the floor");
-    let printed = folder.run(r#"check drape --set cloth.0.name="a\u001b[2J""#).succeeded().stdout;
-    assert!(printed.contains(r"a\u001b[2J") && !printed.contains('\u{1b}'), "{printed}");
+    let printed = folder.run(r#"check drape --set cloth.0.name="a\u001b[2J\nb""#).succeeded().stdout;
+    assert!(printed.contains(r"a\u001b[2J\nb") && !printed.contains('\u{1b}'), "{printed}");
 }
 
 #[test]

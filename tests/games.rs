@@ -107,6 +107,10 @@ fn a_cloth_that_blows_up_is_reported_once_and_the_others_go_on() {
         assert!(state.positions[..81].iter().all(|position| position.y == 0.0), "{backend}");
         assert!(state.positions[81..].iter().all(|position| (0.0..0.002).contains(&position.y)), "{backend}");
         assert!(simulation.wake_cloth(failed).is_err() && state.frame == 20);
+
+        simulation.reset();
+        let failures = (0..4).filter(|_| simulation.advance(0.0501).and_then(|_| simulation.wait()).is_err()).count();
+        assert_eq!((failures, simulation.frame()), (1, 12), "{backend}");
     }
 }
 

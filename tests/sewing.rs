@@ -320,3 +320,15 @@ fn a_broken_line_refuses_only_sewing() {
     mesh.sew = true;
     assert_mentions(&refusal(Cloth::mesh(mesh)), &["`l` line"]);
 }
+
+#[test]
+fn tips_that_are_sewn_together_bend_alike_on_every_backend() {
+    let edges = [[0, 1], [1, 2], [2, 0]].map(|ends| json!({ "endpoints": ends }));
+    let panel = |z: f64, yaw: f64| json!({ "vertices": [[-3, 0], [3, 0], [0, 10]], "edges": edges, "translation": [0, 0, z], "rotation": [0, yaw, 0] });
+    let panels = json!({ "a": panel(0.5, 0.0), "b": panel(-0.5, 180.0) });
+    let cone = cloth(panels, json!([stitch("a", 1, "b", 2), stitch("a", 2, "b", 1)]), 0.02);
+    let mut scene = scene_of([cone.without_self_collision()]);
+    scene.cloths[0].material.bending = [1e-4; 2];
+    let ends = BACKENDS.map(|backend| step_frames(&mut start(&scene, backend), 1).positions);
+    assert!(ends.iter().all(|end| mean(end).distance(mean(&ends[0])) < 1e-6));
+}

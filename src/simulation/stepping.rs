@@ -38,7 +38,15 @@ impl Simulation {
     /// the last two frames, so that cloth moves evenly at any rate of drawing.
     pub fn advance(&mut self, elapsed: f64) -> Result<u32> {
         let frames = self.frames_due(elapsed)?;
-        (0..frames).try_for_each(|_| self.step()).map(|()| frames)
+        let (end, mut outcome) = (self.frame() + u64::from(frames), Ok(frames));
+        while self.frame() < end {
+            match self.step() {
+                // The other cloths still get all of their time.
+                Err(failure @ Error::NonFinite { .. }) if self.fault.is_none() => outcome = outcome.and(Err(failure)),
+                other => other?,
+            }
+        }
+        outcome
     }
 
     /// The same, but the frames are left to the caller, who can move colliders before each or record it into an encoder.

@@ -80,7 +80,7 @@ fn a_sphere_stops_at_the_floor_and_keeps_its_place() {
 #[test]
 fn two_integrators_run_side_by_side_and_a_blow_up_pauses_in_sight() {
     let window = Window::open("cpu");
-    window.xdotool("key j key j");
+    window.xdotool("key j");
     window.wait_for_title("beside verlet");
     wait_until("each had its half", || {
         let red = window.red_pixels();

@@ -56,8 +56,9 @@ pub fn encode_tables(model: &Model) -> Vec<[f32; 4]> {
 /// Each vertex with eight times an element that it has a part in, plus its corner there.
 fn entries(mesh: &Triangles) -> Vec<(u32, u32)> {
     let corners = (0..).zip(&mesh.elements).flat_map(|(index, element): (u32, &Element)| {
-        let corners =
-            (0..).zip(element.vertices).filter(|&(corner, vertex)| corner < 3 || vertex != element.vertices[0]);
+        let has_part =
+            |corner: u32| corner < 3 || element.triangle.bends.iter().any(|own| own[corner as usize - 1] != 0.0);
+        let corners = (0..).zip(element.vertices).filter(move |&(corner, _)| has_part(corner));
         corners.map(move |(corner, vertex)| (vertex, 8 * index + corner))
     });
     let mut entries: Vec<_> = corners.collect();

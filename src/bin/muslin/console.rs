@@ -5,14 +5,21 @@ use std::io::{ErrorKind, Write};
 
 use crate::failure::{Failure, Outcome};
 
-/// Control characters are written as JSON writes them, so that this serves for JSON too.
+/// Control characters, and those that reverse the text, are written as JSON writes them, so that this serves for JSON too.
 fn escaped(text: impl Display) -> String {
     let escape = |letter: char| match letter {
         '\n' | '\t' => letter.to_string(),
-        _ if letter.is_control() => format!("\\u{:04x}", u32::from(letter)),
+        _ if letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
+            format!("\\u{:04x}", u32::from(letter))
+        }
         _ => letter.to_string(),
     };
     text.to_string().chars().map(escape).collect()
+}
+
+/// For a name, which must not begin a line of its own.
+pub fn in_one_line(text: impl Display) -> String {
+    text.to_string().replace('\n', "\\n")
 }
 
 /// A line of results on stdout. A reader that has left, such as `head`, is no error.
@@ -42,10 +49,10 @@ pub fn announce(simulation: &muslin::Simulation) {
 
 pub fn warn(model: &muslin::Model) {
     for cloth in model.cloths().iter().filter(|cloth| !cloth.repairs().is_empty()) {
-        note(format_args!("note: {}: {}", cloth.name(), cloth.repairs().join("; ")));
+        note(format_args!("note: {}: {}", in_one_line(cloth.name()), cloth.repairs().join("; ")));
     }
     for warning in model.warnings() {
-        note(format_args!("warning: {warning}"));
+        note(format_args!("warning: {}", in_one_line(warning)));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Fills the outline of a panel with nearly equilateral triangles.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use glam::DVec2;
 use spade::handles::FixedVertexHandle;
@@ -14,6 +14,10 @@ const CLEARANCE_SHARE: f64 = 0.55;
 const INSET_SHARE: f64 = 1e-5;
 /// How often the inner points are smoothed and triangulated again, which evens out the band along the outline.
 const SMOOTHINGS: u32 = 6;
+
+/// An ear is split if its angle is over this (rad), and each new triangle has at least this share of the area of both.
+const BLUNT_ANGLE: f64 = 1.3;
+const EAR_SHARE: f64 = 0.3;
 
 /// Returns the inner points, which are counted on from the `outline`, and triangles that wind as that does.
 /// If the outline crosses itself, the error is the start of a side that does.
@@ -35,6 +39,8 @@ pub fn fill(outline: &[DVec2], spacing: f64) -> Result<(Vec<DVec2>, Vec<[u32; 3]
         smooth(&mut points, outline.len(), &triangles);
         triangles = triangulate(&points, outline.len(), turn)?;
     }
+    split_ears(&points, outline.len(), &mut triangles);
+    smooth(&mut points, outline.len(), &triangles);
     Ok((points.split_off(outline.len()), triangles))
 }
 
@@ -99,6 +105,37 @@ fn triangulate(points: &[DVec2], count: usize, turn: f64) -> Result<Vec<[u32; 3]
         }
     }
     Ok(triangles)
+}
+
+/// Joins each blunt corner of the outline of `count` points to an inner point, by flipping the edge that cuts it off.
+/// Two such ears that are sewn together would be one triangle twice.
+fn split_ears(points: &[DVec2], count: usize, triangles: &mut [[u32; 3]]) {
+    let turns = |[a, b, c]: [u32; 3]| [[a, b, c], [b, c, a], [c, a, b]];
+    let is_chord = |&([from, to, _], _): &([u32; 3], usize)| (from.max(to) as usize) < count;
+    let all = triangles.iter().zip(0..).flat_map(|(&own, face)| turns(own).map(|turned| (turned, face)));
+    let mut sides: HashMap<_, _> =
+        all.filter(is_chord).map(|([from, to, apex], face)| ([from, to], (apex, face))).collect();
+    let area = |corners: [u32; 3]| {
+        let [a, b, c] = corners.map(|corner| points[corner as usize]);
+        (b - a).perp_dot(c - a)
+    };
+    for corner in 0..count as u32 {
+        let [before, after] = [corner + count as u32 - 1, corner + 1].map(|own| own % count as u32);
+        let [from, to] = if sides.contains_key(&[before, corner]) { [after, before] } else { [before, after] };
+        let Some(((apex, ear), (inner, other))) = sides.remove(&[from, to]).zip(sides.remove(&[to, from])) else {
+            continue;
+        };
+        let flipped = [[corner, from, inner], [corner, inner, to]];
+        let [tip, left, right] = [corner, from, to].map(|own| points[own as usize]);
+        let is_even = flipped.iter().all(|&own| area(own) / flipped.map(area).iter().sum::<f64>() >= EAR_SHARE);
+        if apex == corner
+            && inner as usize >= count
+            && is_even
+            && (left - tip).angle_to(right - tip).abs() > BLUNT_ANGLE
+        {
+            [triangles[ear], triangles[other]] = flipped;
+        }
+    }
 }
 
 /// Moves each point after the `fixed` ones to the centre of its triangles' area, if that turns none of them over.

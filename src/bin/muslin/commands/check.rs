@@ -71,7 +71,7 @@ fn print_bodies(model: &Model) -> Outcome {
                 grid.particles[0], grid.particles[1], grid.size[0], grid.size[1]
             )
         });
-        let (name, grams, pins) = (cloth.name(), 1e3 * cloth.mass(), cloth.pins().len());
+        let (name, grams, pins) = (console::in_one_line(cloth.name()), 1e3 * cloth.mass(), cloth.pins().len());
         let mesh = || {
             format!(
                 "{} vertices in {} triangles over {:.5} m², ",
@@ -108,7 +108,7 @@ fn print_bodies(model: &Model) -> Outcome {
         }
     }
     for (collider, own) in model.scene().colliders.iter().zip(model.colliders()) {
-        let (name, shape) = (own.name(), collider.shape.name());
+        let (name, shape) = (console::in_one_line(own.name()), collider.shape.name());
         print(format_args!("collider {name}: {shape} at {}, friction {}", collider.position, collider.friction))?;
         own.repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
         if let Some((mass, inertia)) = collider.mass.zip(own.inertia()) {

@@ -105,7 +105,8 @@ impl Session {
                 session.restart(scene, session.resolution, second)
             })?,
             Action::NextSecondIntegrator => {
-                let choices: Vec<_> = second_integrators().collect();
+                let choices: Vec<_> =
+                    second_integrators().filter(|&own| own != Some(self.scene.solver.integrator)).collect();
                 self.try_to_perform(Action::SetSecondIntegrator(after(&choices, self.second_integrator())))?;
             }
             Action::SetSubsteps(substeps) => self.set_substeps(substeps)?,

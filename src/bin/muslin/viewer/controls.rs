@@ -64,7 +64,8 @@ fn cloth(ui: &mut Ui, cloths: &mut [Cloth], session: &Session, actions: &mut Vec
         logarithmic(ui, "bending, µN·m", material.bending.each_mut(), 1e6, 0.1..=1e4);
     }
     ui.add(slider("friction on cloth", &mut material.friction, 0.0..=2.0));
-    ui.checkbox(self_collision, "self-collision");
+    let is_overruled = *self_collision && !model.scene().cloths[chosen].self_collision;
+    ui.checkbox(self_collision, if is_overruled { "self-collision (off for now)" } else { "self-collision" });
 }
 
 fn solver(ui: &mut Ui, Scene { solver, .. }: &mut Scene, session: &Session, actions: &mut Vec<Action>) {

@@ -9,7 +9,7 @@ pub struct Exercise {
     frames_on_colliders: u64,
     max_strain: f64,
     /// In m/s.
-    max_speed: f32,
+    pub max_speed: f32,
     /// Summed over the rounds.
     pub contacts: u64,
     /// Those in which the continuous test stepped in.

@@ -134,12 +134,16 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     let failures = errors.iter().filter(|error| !error.passes(tolerance)).count();
     let worst = largest(&|error| if failures > 0 && error.passes(tolerance) { 0.0 } else { error.size() });
     let amplified = errors.iter().filter(|error| error.rounding.is_some()).count();
+    let has_bodies = model.scene().colliders.iter().any(|collider| collider.mass.is_some());
+    let unjudged = (amplified == errors.len())
+        .then_some("every frame amplifies rounding; use a calmer scene")
+        .or((exercise.max_speed == 0.0 && !has_bodies).then_some("nothing moves; unpin some of the cloth"));
     if arguments.json {
         console::print_json(&json!({
             "backend": backend.name(),
             "adapter": tested.adapter(),
             "tolerance": tolerance,
-            "passed": failures == 0 && amplified < errors.len(),
+            "passed": failures == 0 && unjudged.is_none(),
             "amplified_frames": amplified,
             "exercised": exercise,
             "worst": worst,
@@ -158,8 +162,8 @@ pub fn compare(arguments: &Arguments) -> Outcome {
              the stage is {stage}: {evidence}"
         )));
     }
-    if amplified == errors.len() {
-        return Err(Failure::of_run("nothing was judged: every frame amplifies rounding; use a calmer scene"));
+    if let Some(cause) = unjudged {
+        return Err(Failure::of_run(format!("nothing was judged: {cause}")));
     }
     let [mean, vertex] = [largest(&|error| error.mean_error), largest(&|error| error.max_error)];
     table(format_args!("{}", exercise.describe(frames)))?;

@@ -41,9 +41,9 @@ impl<'a> Report<'a> {
             simulation,
             state,
             measured: state.measure()?,
-            blow_up: state
-                .blown_up_cloth()?
-                .map(|cloth| format!("{} has blown up: it has gained energy from nowhere", cloth.name())),
+            blow_up: state.blown_up_cloth()?.map(|cloth| {
+                format!("{} has blown up: it has gained energy from nowhere", crate::console::in_one_line(cloth.name()))
+            }),
             simulated_seconds: frames as f64 / model.scene().solver.fps,
             dressing_seconds: None,
             step_seconds,
@@ -85,7 +85,7 @@ impl<'a> Report<'a> {
         let bodies =
             state.colliders.iter().enumerate().filter(|&(index, _)| simulation.scene().colliders[index].mass.is_some());
         let bodies = bodies.map(|(index, body)| {
-            let name = simulation.model().colliders()[index].name();
+            let name = crate::console::in_one_line(simulation.model().colliders()[index].name());
             format!("{name} is at {:.3} m, at {:.3} m/s", body.position, body.velocity.length())
         });
         let lines = self
