@@ -269,3 +269,26 @@ fn exports_keep_parts_and_split_uvs_and_can_carry_the_character() {
     assert!(primitives.len() == 2 && last[4..6].iter().all(|copy| last[1..3].contains(copy)));
     assert!((0.05..0.5).contains(&largest_distance(&first[6..], &last[6..])));
 }
+
+#[test]
+fn a_resumed_run_exports_a_cached_character_as_a_whole_run_does() {
+    let folder = Folder::new();
+    let samples = (0..5).flat_map(|frame| [Vec3::ZERO, Vec3::X, Vec3::Z].map(|corner| corner + Vec3::Y * frame as f32));
+    let samples = Vec::from_iter(samples);
+    let header = [1_u32, 3, 0.0_f32.to_bits(), 1.0_f32.to_bits(), 5];
+    let cache = [&b"POINTCACHE2\0"[..], bytemuck::cast_slice(&header), bytemuck::cast_slice(&samples)];
+    std::fs::write(folder.path("a.pc2"), cache.concat()).unwrap();
+    folder.write("a.obj", "v 0 0 0\nv 1 0 0\nv 0 0 1\nf 1 2 3\n");
+    let cloth = "{ grid = { particles = [2, 2], size = [1, 1] }, position = [5, 0, 0] }";
+    let collider = "{ shape = 'mesh', mesh = { file = 'a.obj', cache = 'a.pc2' } }";
+    folder.write("a.toml", &format!("cloth = [{cloth}]\ncollider = [{collider}]"));
+    for flags in [
+        "4 --out whole.usda",
+        "2 --out part.usda --checkpoint a.state",
+        "4 --out part.usda --checkpoint a.state --resume a.state",
+    ] {
+        folder.run_driverless(&format!("run a.toml --characters --frames {flags}")).succeeded();
+    }
+    assert_mentions(&folder.text("whole.usda"), &["(1, 1, 0)", "(1, 4, 0)"]);
+    assert_eq!(folder.text("part.usda"), folder.text("whole.usda"));
+}
