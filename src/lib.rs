@@ -24,6 +24,8 @@
 
 mod backends;
 mod checkpoint;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod effort;
 mod error;
 mod files;

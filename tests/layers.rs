@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// Each may name only those before it.
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
     "error",
     "warning",
     "limits",
@@ -24,6 +24,7 @@ const LAYERS: [&str; 20] = [
     "simulation",
     "render",
     "io",
+    "cli",
 ];
 
 /// Of a file or a folder, without comments and tests.
@@ -62,5 +63,14 @@ fn no_module_names_a_later_one() {
             let later = LAYERS[index + 1..].iter().find(|&&later| later == name || (is_type && exports(later, name)));
             assert_eq!(later, None, "{layer} names {name}");
         }
+    }
+}
+
+#[test]
+fn the_command_names_no_private_module() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let (root, text) = (code(&source.join("lib.rs")), code(&source.join("cli")));
+    for name in text.split("crate::").skip(1).flat_map(first_names).filter(|name| LAYERS.contains(name)) {
+        assert!(root.contains(&format!("pub mod {name};")), "cli names {name}");
     }
 }

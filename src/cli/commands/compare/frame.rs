@@ -1,0 +1,87 @@
+//! Takes one frame from a given state, and measures how far two results of it are apart.
+
+use crate::glam::Vec3;
+use crate::{Model, Simulation, State};
+
+use super::nudge::Rounding;
+use crate::cli::failure::{Failure, Outcome};
+
+/// In m. Within it, world coordinates in f32 are far finer than any useful tolerance.
+const FINE_RANGE: f32 = 4.0;
+/// One vertex may be this many tolerances off: rounding can move the instant at which it lands.
+pub const OUTLIER_FACTOR: f64 = 100.0;
+/// Distances between the two results of one frame, in m.
+#[derive(serde::Serialize)]
+pub struct FrameError {
+    pub frame: u64,
+    /// Of the cloth or the rigid body that has the largest, so that a small one is not lost beside a large one.
+    pub mean_error: f64,
+    pub max_error: f64,
+    /// Rigid bodies count as one vertex each, after those of the cloth.
+    pub worst_vertex: usize,
+    /// If the frame is past the tolerance and that is put down to rounding: why.
+    pub rounding: Option<Rounding>,
+}
+
+impl FrameError {
+    /// What the tolerance is held against, in m.
+    pub fn size(&self) -> f64 {
+        self.mean_error.max(self.max_error / OUTLIER_FACTOR)
+    }
+
+    pub fn passes(&self, tolerance: f64) -> bool {
+        self.size() <= tolerance || self.rounding.is_some()
+    }
+
+    pub fn new(model: &Model, frame: u64, tested: &[Vec3], reference: &[Vec3]) -> Self {
+        let distances: Vec<_> = tested.iter().zip(reference).map(|(&own, &other)| distance(own, other)).collect();
+        let cloths = model.cloths().iter().map(|cloth| cloth.vertices().start as usize..cloth.vertices().end as usize);
+        let objects = cloths.chain((model.particles()..distances.len()).map(|body| body..body + 1));
+        let means = objects.map(|own| distances[own.clone()].iter().sum::<f64>() / own.len() as f64);
+        let (worst_vertex, &max_error) =
+            distances.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).unwrap_or((0, &0.0));
+        Self { frame, mean_error: means.fold(0.0, f64::max), max_error, worst_vertex, rounding: None }
+    }
+}
+
+/// In m. Far from the origin, equal results may round to neighbouring values of f32, which does not count.
+pub fn distance(tested: Vec3, reference: Vec3) -> f64 {
+    let rounding = (reference.abs() - FINE_RANGE).max(Vec3::ZERO) * f32::EPSILON;
+    ((tested - reference).abs() - rounding).max(Vec3::ZERO).length().into()
+}
+
+pub struct Ending {
+    pub state: State,
+    pub points: Vec<Vec3>,
+    pub is_on_collider: bool,
+}
+
+/// The vertices, and then a point of each rigid body.
+pub fn points(state: &State) -> Vec<Vec3> {
+    let model = state.model();
+    let bodies = model.scene().colliders.iter().zip(model.colliders()).zip(&state.colliders);
+    let bodies = bodies.filter_map(|((collider, own), body)| {
+        // Off its centre, so that a wrong turn shows.
+        let squares = own.inertia()? / collider.mass?;
+        Some((body.position + body.orientation * squares.map(f64::sqrt)).as_vec3())
+    });
+    state.positions.iter().copied().chain(bodies).collect()
+}
+
+/// The tested side starts from the `start` too, because world coordinates in f32 are coarser than what it holds.
+pub fn step_from(simulation: &mut Simulation, start: &State) -> Outcome<Ending> {
+    let mut step = || {
+        for (index, body) in start.colliders.iter().enumerate() {
+            if simulation.scene().colliders[index].mass.is_some() {
+                simulation.place_collider(index, body.position, body.orientation)?;
+                simulation.set_collider_velocity(index, body.velocity, body.angular_velocity)?;
+            }
+        }
+        simulation.set_positions(&start.positions)?;
+        simulation.set_velocities(&start.velocities)?;
+        let is_on_collider = simulation.step_measuring_forces()?.iter().any(|force| force.length() > 0.0);
+        let state = simulation.state()?;
+        Ok(Ending { points: points(&state), state, is_on_collider })
+    };
+    step().map_err(|error: crate::Error| Failure::of_run(error.to_string()))
+}

@@ -1,0 +1,84 @@
+//! Tells amplified rounding from a fault, by taking the frame again from starts that differ by a few roundings.
+//!
+//! A fault is there from any such start, and the reference ends alike from all. Rounding fails one of those.
+
+use crate::glam::Vec3;
+use crate::{Backend, Checkpoint, Options, Simulation, State};
+
+use super::frame::{FrameError, step_from};
+use crate::cli::failure::Outcome;
+
+/// A nudge is up to so many roundings of a cloth's size, as f32 makes in the substeps of a frame.
+const NUDGE_ROUNDINGS: f32 = 4.0;
+const MAX_NUDGES: u64 = 12;
+/// An error is put down to rounding if a nudge moves the reference by this share of it.
+const RESPONSE_SHARE: f64 = 0.25;
+
+/// Each has a distance in m, measured as the error is.
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rounding {
+    /// A nudge moves the reference so far.
+    Response(f64),
+    /// After a nudge, both sides agree so well.
+    Agreement(f64),
+}
+
+impl std::fmt::Display for Rounding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Response(distance) => write!(formatter, "a nudge moves the reference by {distance:.1e}"),
+            Self::Agreement(distance) => write!(formatter, "after a nudge both agree to {distance:.1e}"),
+        }
+    }
+}
+
+/// The frame began at `before` with the particles of `start`. The reference ended as `expected`, and the other with an `error`.
+pub fn explain(
+    (before, start): (&Checkpoint, &State),
+    expected: &[Vec3],
+    [error, tolerance]: [f64; 2],
+    options: &Options,
+) -> Outcome<Option<Rounding>> {
+    let mut reference = Simulation::with_options(start.model().scene(), Backend::Reference)?;
+    let mut tested = Simulation::with_options(start.model().scene(), options.clone())?;
+    // A backend takes no warm starts from another's checkpoint. So each side gets the other's, and both start alike.
+    tested.restore(before)?;
+    let of_tested = tested.checkpoint()?;
+    for seed in 0..MAX_NUDGES {
+        let nudged = nudged(start, seed);
+        let end = |simulation: &mut Simulation, checkpoint| {
+            simulation.restore(checkpoint)?;
+            step_from(simulation, &nudged).map(|ending| ending.points)
+        };
+        let response = FrameError::new(start.model(), 0, &end(&mut reference, before)?, expected).size();
+        if response >= RESPONSE_SHARE * error {
+            return Ok(Some(Rounding::Response(response)));
+        }
+        let ends = [end(&mut tested, before)?, end(&mut reference, &of_tested)?];
+        let agreement = FrameError::new(start.model(), 0, &ends[0], &ends[1]).size();
+        if agreement <= tolerance.min(RESPONSE_SHARE * error) {
+            return Ok(Some(Rounding::Agreement(agreement)));
+        }
+    }
+    Ok(None)
+}
+
+fn nudged(start: &State, seed: u64) -> State {
+    let (model, mut nudged, mut random) = (start.model(), start.clone(), fastrand::Rng::with_seed(seed));
+    let mut nudge = |size: f64| {
+        Vec3::from([(); 3].map(|()| 2.0 * random.f32() - 1.0)) * (size as f32 * NUDGE_ROUNDINGS * f32::EPSILON)
+    };
+    for cloth in model.cloths() {
+        let size = cloth.area().sqrt() / 2.0;
+        for vertex in cloth.vertices().filter(|vertex| cloth.pins().binary_search(vertex).is_err()) {
+            nudged.positions[vertex as usize] += nudge(size);
+            // Far from the origin, only this survives.
+            nudged.velocities[vertex as usize] += nudge(size * model.scene().solver.fps);
+        }
+    }
+    for body in &mut nudged.colliders {
+        body.position += nudge(body.position.length().min(1.0)).as_dvec3();
+    }
+    nudged
+}
