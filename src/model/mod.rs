@@ -122,6 +122,10 @@ impl Model {
         let scene = self_collision::decide(scene, is_one_island, &mut cloths, &mut warnings)?;
         let collider_set = ColliderSet::new(&scene, &mut warnings)?;
         let anchors = pins::Anchor::all(&scene, &cloths, &collider_set)?;
+        if scene.solver.allow_unstable && cloths.iter().any(|cloth| cloth.self_collision) {
+            let trial = Self::assemble(scene.clone(), cloths.clone(), collider_set.clone(), (anchors.clone(), 0.0), is_one_island, Vec::new())?;
+self_collision::drop_if_unstable(&trial, &mut cloths, &mut warnings);
+        }
         Self::assemble(scene, cloths, collider_set, (anchors, 0.0), is_one_island, warnings)
     }
 
@@ -134,7 +138,7 @@ impl Model {
         is_one_island: bool,
         mut warnings: Vec<Warning>,
     ) -> Result<Self> {
-        let attachments = pins::hold(&anchors, time, &mut cloths, &collider_set);
+        let attachments = pins::apply(&anchors, time, &mut cloths, &collider_set);
         let shells = shell::find(&scene, &collider_set.solids, &cloths);
         topology::enlist(&scene, &shells, &anchors, &mut cloths)?;
         let distance = self_collision::too_far_apart(cloths.iter().filter(|cloth| cloth.has_contacts && is_one_island));
@@ -290,7 +294,7 @@ impl Model {
         let differs = self.0.anchors.iter().any(|anchor| anchor.holds_at(time) != anchor.holds_at(self.0.time));
         differs.then(|| {
             let mut parts = Parts { time, ..Parts::clone(&self.0) };
-            parts.attachments = pins::hold(&parts.anchors, time, &mut parts.cloths, &parts.collider_set);
+            parts.attachments = pins::apply(&parts.anchors, time, &mut parts.cloths, &parts.collider_set);
             Self(Arc::new(parts))
         })
     }

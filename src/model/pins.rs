@@ -204,7 +204,7 @@ fn find_carrier(
 }
 
 /// Gives the cloths the pins that hold in the frame that starts at `time` (s).
-pub(super) fn hold(
+pub(super) fn apply(
     anchors: &[Anchor],
     time: f64,
     cloths: &mut [ClothModel],

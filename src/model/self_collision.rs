@@ -1,8 +1,9 @@
-//! Decides which cloths collide with cloth. The default gives way where it cannot be had, and a stated key does not.
+//! Decides which cloths collide with cloth. The default gives way where it cannot be had, and a stated key only to a blow-up.
 
 use glam::DVec3;
 
-use super::ClothModel;
+use super::stability::SAFETY;
+use super::{ClothModel, Model};
 use crate::Result;
 use crate::limits::MAX_COLLIDING_PARTICLES;
 use crate::scene::Scene;
@@ -52,6 +53,18 @@ pub(super) fn decide(
         warnings.extend(cloth.collision_warnings());
     }
     Ok(scene)
+}
+
+/// Impact zones would keep a cloth that blows up finite, so that it never failed, and each frame of all cloths took seconds.
+pub(super) fn drop_if_unstable(trial: &Model, cloths: &mut [ClothModel], warnings: &mut Vec<Warning>) {
+    let is_unstable = |cloth: &ClothModel| trial.max_iterations().is_none() && trial.stable_share(cloth) < SAFETY;
+    for (cloth, _) in cloths.iter_mut().zip(trial.cloths()).filter(|(_, own)| own.self_collision && is_unstable(own)) {
+        cloth.self_collision = false;
+        warnings.push(WarningKind::SelfCollisionOff.with(format!(
+            "self-collision is off for {}, whose substeps are past its stable limit; raise solver.substeps",
+            cloth.name()
+        )));
+    }
 }
 
 /// In words, why these cloths cannot share their contacts, which are counted from the first.

@@ -32,7 +32,7 @@ fn activate_contact(active_set: ptr<function, ActiveSet>, loading: ptr<function,
     let momentum = across(approach.travel, normal) * inertia;
     let rubbed = across(loading.impulse, normal);
     let slide = momentum - rubbed;
-    let limit = obstacle.collider.friction * (push - max(pressure - loading.max_pressure, 0.0));
+    let limit = obstacle.collider.friction * max(push - max(pressure - loading.max_pressure, 0.0), 0.0);
     let inverse_length = inverseSqrt(nonzero_square(slide));
     let stopped = limit * inverse_length;
     let has_reversed = is_first && dot(momentum, rubbed) > nonzero_square(rubbed) * REVERSAL;

@@ -2,7 +2,7 @@
 
 // The impulse and the angular one that the contacts have summed for a body.
 fn take_body_sums(body: u32) -> mat2x3f {
-    return mat2x3f(take_sum(body_node(body)) * body_scales(body).x, take_sum(body_node(body) + 1u) * body_scales(body).y);
+    return mat2x3f(take_body_sum(body_node(body)) * body_scales(body).x, take_body_sum(body_node(body) + 1u) * body_scales(body).y);
 }
 
 // The last dispatch before a round's substeps: it hands out the forces, and clears what the round will add up.

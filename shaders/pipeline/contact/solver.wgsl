@@ -24,6 +24,27 @@ fn body_scales(body: u32) -> vec2f {
     return vec2f(bodies[body - 1u].mass, sqrt(bodies[body - 1u].mass * least_inertia(body)));
 }
 
+// A body far outweighs a vertex, so most of what one contact gives it is under a unit. That rest is summed too.
+const BODY_REST = 8u;
+const REST_UNITS = 4096.0;
+
+fn add_to_body_sum(node: u32, change: vec3f) {
+    add_to_sum(node, change);
+    let units = change * VELOCITY_UNITS;
+    let rest = vec3i(round((units - round(units)) * REST_UNITS));
+    for (var axis = 0u; axis < 3u; axis++) {
+        atomicAdd(&tallies.nodes[node].zone[BODY_REST + axis], rest[axis]);
+    }
+}
+
+fn take_body_sum(node: u32) -> vec3f {
+    var rest: vec3f;
+    for (var axis = 0u; axis < 3u; axis++) {
+        rest[axis] = f32(atomicExchange(&tallies.nodes[node].zone[BODY_REST + axis], 0));
+    }
+    return take_sum(node) + rest / (REST_UNITS * VELOCITY_UNITS);
+}
+
 fn keep_forces(invocation: Invocation) {
     for (var slot = item_of(invocation); slot < atomicLoad(&tallies.contacts); slot += stride_of(invocation)) {
         let four = contacts[slot].nodes;
@@ -96,8 +117,8 @@ fn spread(contact: Contact, push: vec3f) {
     }
     if contact.body != 0u {
         let scales = body_scales(contact.body);
-        add_to_sum(body_node(contact.body), -push / scales.x);
-        add_to_sum(body_node(contact.body) + 1u, cross(push, contact.carried) / scales.y);
+        add_to_body_sum(body_node(contact.body), -push / scales.x);
+        add_to_body_sum(body_node(contact.body) + 1u, cross(push, contact.carried) / scales.y);
     }
 }
 

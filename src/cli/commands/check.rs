@@ -6,7 +6,7 @@ use crate::Model;
 use serde_json::json;
 
 use crate::cli::arguments::{Length, Overrides};
-use crate::cli::console::{self, print};
+use crate::cli::console;
 use crate::cli::failure::Outcome;
 
 #[derive(clap::Args)]
@@ -63,6 +63,11 @@ pub fn check(arguments: &Arguments) -> Outcome {
     model.warnings().iter().try_for_each(|warning| print(format_args!("warning: {warning}")))
 }
 
+/// Most lines hold a name.
+fn print(line: std::fmt::Arguments) -> Outcome {
+    console::print(console::in_one_line(line))
+}
+
 fn print_bodies(model: &Model) -> Outcome {
     for (cloth, description) in model.cloths().iter().zip(&model.scene().cloths) {
         let grid = description.grid.map(|grid| {
@@ -71,7 +76,7 @@ fn print_bodies(model: &Model) -> Outcome {
                 grid.particles[0], grid.particles[1], grid.size[0], grid.size[1]
             )
         });
-        let (name, grams, pins) = (console::in_one_line(cloth.name()), 1e3 * cloth.mass(), cloth.pins().len());
+        let (name, grams, pins) = (cloth.name(), 1e3 * cloth.mass(), cloth.pins().len());
         let mesh = || {
             format!(
                 "{} vertices in {} triangles over {:.5} m², ",
@@ -108,7 +113,7 @@ fn print_bodies(model: &Model) -> Outcome {
         }
     }
     for (collider, own) in model.scene().colliders.iter().zip(model.colliders()) {
-        let (name, shape) = (console::in_one_line(own.name()), collider.shape.name());
+        let (name, shape) = (own.name(), collider.shape.name());
         print(format_args!("collider {name}: {shape} at {}, friction {}", collider.position, collider.friction))?;
         own.repairs().iter().try_for_each(|repair| print(format_args!("  {repair}")))?;
         if let Some((mass, inertia)) = collider.mass.zip(own.inertia()) {

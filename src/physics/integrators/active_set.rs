@@ -74,8 +74,9 @@ pub fn activate_contact<R: Real>(
     // What friction would have to take to stop it, and what it can.
     let inertia = R::select(zero.less_than(pressure), loading.inertia, one);
     let (momentum, rubbed) = (travel.across(normal) * inertia, loading.impulse.across(normal));
-    let (slide, limit) =
-        (momentum - rubbed, zero.splat(obstacle.friction) * (push - (pressure - loading.max_pressure).max(zero)));
+    // After a bounce, the pressure that counts may be less than the speed of leaving.
+    let counted = (push - (pressure - loading.max_pressure).max(zero)).max(zero);
+    let (slide, limit) = (momentum - rubbed, zero.splat(obstacle.friction) * counted);
     let inverse_length = slide.nonzero_square().inverse_sqrt();
     let stopped = limit * inverse_length;
     let has_reversed = is_first & (rubbed.nonzero_square() * one.constant(REVERSAL)).less_than(momentum.dot(rubbed));
@@ -86,7 +87,7 @@ pub fn activate_contact<R: Real>(
     let slides =
         active_sets & stopped.less_than(one) & !(has_reversed & zero.less_than(pressure.min(limit))) & !is_wedged;
     let firmness = inertia * stopped / (one - stopped).max(one.constant(MIN_SLIP));
-    let brake = normal.cross(slide) * (inverse_length * firmness.max(zero).sqrt());
+    let brake = normal.cross(slide) * (inverse_length * firmness.sqrt());
     // After a first contact there is only a line to slide along, and nothing to turn from.
     let brake = Vector::select(slides & is_first, brake, Vector::zero(zero));
     active.friction =

@@ -111,7 +111,7 @@ impl Row {
             self.pose.to_owned(),
             or_dash(self.kernel_shape.clone()),
             millions(rate),
-            format!("{:.0}%", 100.0 * self.spread),
+            or_dash((self.repeats > 1).then(|| format!("{:.0}%", 100.0 * self.spread))),
             or_dash(self.timestamp_particle_steps_per_second.map(millions)),
             or_dash(self.copy_particles_per_second.map(millions)),
             or_dash(self.copy_particles_per_second.map(|copy| format!("{:.0}%", 100.0 * rate / copy))),

@@ -11,6 +11,8 @@ use crate::cli::failure::Outcome;
 /// A nudge is up to so many roundings of a cloth's size, as f32 makes in the substeps of a frame.
 const NUDGE_ROUNDINGS: f32 = 4.0;
 const MAX_NUDGES: u64 = 12;
+/// As many more are so many times as large. They can show only that both sides agree, which a fault never lets them.
+const WIDE_FACTOR: f32 = 64.0;
 /// An error is put down to rounding if a nudge moves the reference by this share of it.
 const RESPONSE_SHARE: f64 = 0.25;
 
@@ -45,16 +47,18 @@ pub fn explain(
     // A backend takes no warm starts from another's checkpoint. So each side gets the other's, and both start alike.
     tested.restore(before)?;
     let of_tested = tested.checkpoint()?;
-    for seed in 0..MAX_NUDGES {
-        let nudged = nudged(start, seed);
+    for seed in 0..2 * MAX_NUDGES {
+        let is_wide = seed >= MAX_NUDGES;
+        let nudged = nudged(start, seed, NUDGE_ROUNDINGS * if is_wide { WIDE_FACTOR } else { 1.0 });
         let end = |simulation: &mut Simulation, checkpoint| {
             simulation.restore(checkpoint)?;
             step_from(simulation, &nudged).map(|ending| ending.points)
         };
+        if !is_wide {
         let response = FrameError::new(start.model(), 0, &end(&mut reference, before)?, expected).size();
         if response >= RESPONSE_SHARE * error {
             return Ok(Some(Rounding::Response(response)));
-        }
+        }}
         let ends = [end(&mut tested, before)?, end(&mut reference, &of_tested)?];
         let agreement = FrameError::new(start.model(), 0, &ends[0], &ends[1]).size();
         if agreement <= tolerance.min(RESPONSE_SHARE * error) {
@@ -64,10 +68,10 @@ pub fn explain(
     Ok(None)
 }
 
-fn nudged(start: &State, seed: u64) -> State {
+fn nudged(start: &State, seed: u64, roundings: f32) -> State {
     let (model, mut nudged, mut random) = (start.model(), start.clone(), fastrand::Rng::with_seed(seed));
     let mut nudge = |size: f64| {
-        Vec3::from([(); 3].map(|()| 2.0 * random.f32() - 1.0)) * (size as f32 * NUDGE_ROUNDINGS * f32::EPSILON)
+        Vec3::from([(); 3].map(|()| 2.0 * random.f32() - 1.0)) * (size as f32 * roundings * f32::EPSILON)
     };
     for cloth in model.cloths() {
         let size = cloth.area().sqrt() / 2.0;
