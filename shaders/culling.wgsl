@@ -23,7 +23,7 @@ fn main(invocation: Invocation) {
     let stride = STRIDE_SHARE * radius;
 
     var count = 0u;
-    for (var collider = 0u; collider < substep.colliders; collider++) {
+    for (var collider = cloth.first_collider; collider < cloth.first_collider + cloth.colliders; collider++) {
         let obstacle = new_obstacle(colliders[collider], 0.0, cloth, origin);
         if is_within_reach(obstacle, centre, radius + stride, substep.frame_seconds) {
             tile.nearby[min(count, MAX_NEARBY - 1u)] = collider;

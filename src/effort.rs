@@ -3,7 +3,7 @@
 use crate::warning::{Warning, WarningKind};
 
 /// Counts since time 0. Those of steps are summed over the cloths, and stay zero under the other integrators.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Effort {
     /// Steps of the adaptive and the implicit integrators.

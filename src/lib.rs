@@ -57,8 +57,10 @@ pub use pipeline::Stage;
 pub use rayon;
 pub use render::mesh_buffers::{MeshBuffers, Vertex};
 pub use scene::Scene;
-pub use simulation::{Backend, ClothHandle, ClothStatus, Cost, Dressing, Options, Restored, Simulation, StateRequest};
+pub use simulation::{
+    Backend, Batch, ClothHandle, ClothStatus, Cost, Dressing, Options, Restored, Simulation, StateRequest,
+};
 pub use state::State;
 pub use state::measure::Measurements;
 pub use warning::{Warning, WarningKind};
-pub use {glam, wgpu};
+pub use {glam, toml, wgpu};

@@ -12,6 +12,8 @@ pub const MAX_CONTACT_PARTICLES: u32 = 1 << 23;
 pub const MAX_SIDE: u32 = 16_384;
 /// Cloths in one scene.
 pub const MAX_CLOTHS: u32 = 16_384;
+/// Worlds in one batch.
+pub const MAX_WORLDS: u32 = 65_536;
 /// Colliders in one scene.
 pub const MAX_COLLIDERS: u32 = 4096;
 /// Colliders in one scene that have a mass.

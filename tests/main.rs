@@ -2,6 +2,7 @@
 
 mod bad_scenes;
 mod bad_starts;
+mod batches;
 mod bodies;
 mod bodies_on_colliders;
 mod cases;
@@ -17,6 +18,7 @@ mod exports;
 mod forces;
 mod fuzz;
 mod games;
+mod grippers;
 mod integrators;
 mod islands;
 mod keys;

@@ -109,3 +109,9 @@ velocity = [-0.5, 0, 0]
 "#;
     assert_caught(scene, ["way / substep.seconds", "0.9 * way / substep.seconds"], "pins");
 }
+
+#[test]
+fn a_body_feels_contacts_that_are_each_too_weak_to_change_its_speed_by_a_unit() {
+    let sets = "--set cloth.0.sewing_pattern.spacing=0.04 --set collider.0.position=[0,0.27,0] --set collider.0.velocity=[0,-1,0]";
+    Folder::new().run(&format!("compare pillow {sets} --frames 6 --tolerance 1e-7")).succeeded();
+}

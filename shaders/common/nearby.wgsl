@@ -1,4 +1,4 @@
-// The colliders that a particle of the kernel's `tile` has to meet: the tile's list, or else all.
+// The colliders that a particle of the kernel's `tile` has to meet: the tile's list, or else all of its world.
 
 fn may_use_list(motion: Motion) -> bool {
     let offset = motion.position - tile.centre;
@@ -6,12 +6,12 @@ fn may_use_list(motion: Motion) -> bool {
 }
 
 fn nearby_count(is_listed: bool) -> u32 {
-    return select(substep.colliders, tile.nearby_count, is_listed);
+    return select(cloth.colliders, tile.nearby_count, is_listed);
 }
 
 // As it is `since` (s) after the start of the frame.
 fn listed_obstacle(slot: u32, is_listed: bool, since: f32) -> Obstacle {
-    var index = slot;
+    var index = cloth.first_collider + slot;
     if is_listed {
         index = tiles[tile_index].nearby[slot];
     }

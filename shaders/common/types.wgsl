@@ -99,6 +99,9 @@ struct Cloth {
     // At both ends of the frame, in m/s.
     first_gust: vec3f,
     last_gust: vec3f,
+    // The rows of the primitives of its world.
+    first_collider: u32,
+    colliders: u32,
 }
 
 // In the middle of a substep, in m/s.
@@ -154,6 +157,13 @@ struct Collider {
     origin: vec3f,
     rolling_resistance: f32,
     groups: u32,
+    // Within a batch.
+    world: u32,
+    // Of a finger, whose row is its mount: the other's place among the bodies, from one, and its motor.
+    partner: u32,
+    acceleration: f32,
+    outward: vec3f,
+    speed: f32,
 }
 
 // Position (m, from the cloth's origin) and velocity (m/s). It is stored as a vec4 head and a

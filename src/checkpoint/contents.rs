@@ -57,6 +57,12 @@ pub(crate) struct Trailer {
     pub fits: BTreeMap<usize, Arc<Fit>>,
     /// By the first vertex of a cloth: the part of its wearer's velocity that it ignores, in m/s.
     pub ignored_velocities: BTreeMap<u32, DVec3>,
+    /// By vertex, the collider that has grasped it.
+    pub grasps: BTreeMap<u32, usize>,
+    /// By hand, the gap that a program has asked of its fingers, in m.
+    pub gaps: BTreeMap<usize, f64>,
+    /// On each collider in the last frame, in N.
+    pub forces: Option<Vec<DVec3>>,
 }
 
 /// Why a cloth is not stepped.

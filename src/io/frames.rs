@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, DVec3, Vec3};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::growing::GrowingFile;
@@ -18,10 +18,18 @@ use crate::model::Pose;
 use crate::physics::motion::ColliderParts;
 use crate::{ColliderState, Error, Model, Result, State};
 
-const MAGIC: &[u8] = b"muslin frames 1\n";
+const MAGIC: &[u8] = b"muslin frames 2\n";
 
-type Record =
-    (u64, f64, Vec<Vec3>, Vec<Vec3>, Vec<ColliderParts>, Vec<Option<Vec<DAffine3>>>, BTreeMap<usize, Vec<Vec3>>);
+type Record = (
+    u64,
+    f64,
+    Vec<Vec3>,
+    Vec<Vec3>,
+    Vec<ColliderParts>,
+    Vec<Option<Vec<DAffine3>>>,
+    BTreeMap<usize, Vec<Vec3>>,
+    Option<Vec<DVec3>>,
+);
 
 fn header(model: &Model) -> Result<Vec<u8>> {
     Ok([MAGIC, &xxh3_64(identity(model)?.as_bytes()).to_le_bytes()].concat())
@@ -43,7 +51,16 @@ impl Writer for FramesWriter {
         let colliders: Vec<_> = state.colliders.iter().map(|collider| collider.to_parts()).collect();
         let poses: Vec<_> = state.poses.iter().map(|pose| pose.as_ref().map(|pose| &pose.joints)).collect();
         let given = Pose::given_vertices(&state.poses);
-        let record = (state.frame, state.time, &state.positions, &state.velocities, colliders, poses, given);
+        let record = (
+            state.frame,
+            state.time,
+            &state.positions,
+            &state.velocities,
+            colliders,
+            poses,
+            given,
+            &state.collider_forces,
+        );
         let bytes = postcard::to_stdvec(&record).map_err(io::Error::other)?;
         self.file.append(&self.header, &[&(bytes.len() as u64).to_le_bytes(), &xxh3_64(&bytes).to_le_bytes(), &bytes])
     }
@@ -80,7 +97,8 @@ fn read_state(file: &mut impl Read, model: &Model) -> Option<State> {
     let mut word = || Some(u64::from_le_bytes(take(file, 8)?.try_into().ok()?));
     let (length, checksum) = (word()?, word()?);
     let bytes = take(file, length).filter(|bytes| xxh3_64(bytes) == checksum)?;
-    let (frame, time, positions, velocities, colliders, joints, given): Record = postcard::from_bytes(&bytes).ok()?;
+    let (frame, time, positions, velocities, colliders, joints, given, collider_forces): Record =
+        postcard::from_bytes(&bytes).ok()?;
     let state = State {
         environment: model.environment(),
         frame,
@@ -89,6 +107,7 @@ fn read_state(file: &mut impl Read, model: &Model) -> Option<State> {
         velocities,
         roundings: Vec::new(),
         colliders: colliders.into_iter().map(ColliderState::from_parts).collect(),
+        collider_forces,
         poses: model.poses_of(joints, &given)?,
         model: model.repinned(time).unwrap_or_else(|| model.clone()),
     };

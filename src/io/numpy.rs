@@ -63,6 +63,22 @@ pub fn write(file: &mut StagedFile, spool: &Spool) -> io::Result<()> {
     add(&mut archive, "uv", "f4", &[vertices, 2], surfaces.iter().map(|surface| Ok(surface.uvs.clone())))?;
     let placements = (0..frames).map(|frame| spool.placements(frame, 0..colliders));
     add(&mut archive, "colliders", "f4", &[frames, colliders, 7], placements)?;
+    if spool.outline.has_dynamics {
+        add(
+            &mut archive,
+            "velocities",
+            "f4",
+            &[frames, vertices, 3],
+            (0..frames).map(|frame| spool.velocities(frame)),
+        )?;
+        add(
+            &mut archive,
+            "collider_forces",
+            "f4",
+            &[frames, colliders, 3],
+            (0..frames).map(|frame| spool.forces(frame)),
+        )?;
+    }
     archive.finish()?.outcome
 }
 

@@ -12,6 +12,8 @@ pub struct Outline {
     pub fps: f64,
     pub surfaces: Vec<Surface>,
     pub colliders: Vec<NamedShape>,
+    /// Whether each frame also has the velocities and the forces on the colliders.
+    pub has_dynamics: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -32,26 +34,23 @@ enum StoredShape {
 }
 
 impl Outline {
-    pub fn new(model: &Model, surfaces: &[Surface]) -> Self {
+    pub fn new(model: &Model, surfaces: &[Surface], has_dynamics: bool) -> Self {
         let names = model.colliders().iter().map(ColliderModel::name);
         let colliders = names.zip(&model.scene().colliders);
         Self {
             fps: model.scene().solver.fps,
             surfaces: surfaces.to_vec(),
+            has_dynamics,
             colliders: colliders.map(|(name, own)| NamedShape { name: name.to_owned(), shape: own.shape }).collect(),
         }
     }
 
-    /// In postcard's format, with the parts of the surfaces last.
     pub fn encode(&self) -> postcard::Result<Vec<u8>> {
-        postcard::to_stdvec(&(self, Vec::from_iter(self.surfaces.iter().map(|surface| &surface.parts))))
+        postcard::to_stdvec(self)
     }
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let (mut outline, rest): (Self, _) = postcard::take_from_bytes(bytes).ok()?;
-        let parts: Vec<_> = postcard::from_bytes(rest).unwrap_or_default();
-        outline.surfaces.iter_mut().zip(parts).for_each(|(surface, parts)| surface.parts = parts);
-        Some(outline).filter(Self::is_sound)
+        postcard::from_bytes(bytes).ok().filter(Self::is_sound)
     }
 
     pub fn vertices(&self) -> usize {

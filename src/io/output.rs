@@ -19,6 +19,8 @@ pub struct Frame<'a> {
     pub state: &'a State,
     /// For each collider of `model`: its position, and its quaternion as x, y, z, w.
     pub placements: &'a [[f32; 7]],
+    /// Likewise, the force of the cloth on it in N. It is NaN if the frame was not measured.
+    pub forces: &'a [[f32; 3]],
     /// Present if the output asked for one.
     pub picture: Option<&'a Picture>,
 }

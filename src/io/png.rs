@@ -10,15 +10,20 @@ use crate::files::StagedFile;
 const COMMENT: &str = "muslin, frame ";
 
 pub fn write(out: &mut StagedFile, frame: &Frame) -> io::Result<()> {
-    let picture = frame.picture()?;
-    let mut encoder = png::Encoder::new(out, picture.size[0], picture.size[1]);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-    encoder.add_text_chunk("Comment".to_owned(), format!("{COMMENT}{}", frame.state.frame))?;
-    let rgb: Vec<_> = picture.rgba.as_chunks().0.iter().map(|&[red, green, blue, _]| [red, green, blue]).collect();
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(rgb.as_flattened())?;
-    Ok(writer.finish()?)
+    frame.picture()?.write_png(out, frame.state.frame)
+}
+
+impl crate::render::Picture {
+    /// Writes it as a PNG file, with a comment that names the `frame`.
+    pub fn write_png(&self, out: impl io::Write, frame: u64) -> io::Result<()> {
+        let mut encoder = png::Encoder::new(out, self.size[0], self.size[1]);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        encoder.add_text_chunk("Comment".to_owned(), format!("{COMMENT}{frame}"))?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&self.rgb())?;
+        Ok(writer.finish()?)
+    }
 }
 
 /// The frame that a file shows, if [`write()`] wrote it.

@@ -95,7 +95,15 @@ impl Recorder {
             });
             outlets.push(Outlet { photographer: photographer.transpose()?, output, has_any: false, has_latest: false });
         }
-        let writer = Writer { model: model.clone(), outlets, camera, view, latest: None, placements: Vec::new() };
+        let writer = Writer {
+            model: model.clone(),
+            outlets,
+            camera,
+            view,
+            latest: None,
+            placements: Vec::new(),
+            forces: Vec::new(),
+        };
         let (sender, receiver) = sync_channel(2);
         let thread =
             std::thread::Builder::new().name("muslin-recorder".to_owned()).spawn(move || serve(writer, &receiver));
@@ -107,6 +115,11 @@ impl Recorder {
     /// Whether a file of this name takes more than the last state. If none does, there is no need to read others.
     pub fn is_animated(path: impl AsRef<Path>) -> bool {
         super::output::is_animated(path.as_ref())
+    }
+
+    /// Whether a file of this name holds the [forces on the colliders](State::collider_forces).
+    pub fn takes_forces(path: impl AsRef<Path>) -> bool {
+        Format::of(path.as_ref()) == Some(Format::Npz)
     }
 
     /// Adds a state of the same cloths, unless it is of the same time as the last. It waits only if the writing has fallen behind.
@@ -228,6 +241,7 @@ pub struct Writer {
     pub latest: Option<State>,
     /// See [`Frame::placements`].
     pub placements: Vec<[f32; 7]>,
+    pub forces: Vec<[f32; 3]>,
 }
 
 impl Writer {
@@ -235,6 +249,11 @@ impl Writer {
         let sources = self.model.scene().collider_places_in(state.model().scene());
         let starts = self.model.initial_colliders().into_iter().skip(self.placements.len());
         self.placements.extend(starts.map(placement));
+        let force = |source: &Option<usize>| match &state.collider_forces {
+            Some(forces) => source.map_or([0.0; 3], |source| forces[source].as_vec3().into()),
+            None => [f32::NAN; 3],
+        };
+        self.forces = sources.iter().map(force).collect();
         for (own, source) in self.placements.iter_mut().zip(sources) {
             // One that was removed stays where it was.
             *own = source.map_or(*own, |source| placement(state.colliders[source]));
@@ -291,8 +310,13 @@ impl Writer {
                 photographer.take(state, self.camera.unwrap_or_else(framing), self.view)
             };
             let written = photographer.as_mut().map(shoot).transpose().and_then(|picture| {
-                let frame =
-                    Frame { model: &self.model, state, placements: &self.placements, picture: picture.as_ref() };
+                let frame = Frame {
+                    model: &self.model,
+                    state,
+                    placements: &self.placements,
+                    forces: &self.forces,
+                    picture: picture.as_ref(),
+                };
                 output.writer.write(&frame).map_err(|source| Error::Write { path: output.path.clone(), source })
             });
             (outlet.has_any, outlet.has_latest) = (outlet.has_any || written.is_ok(), true);

@@ -1,7 +1,7 @@
 //! `NAME.spool`: where frames wait for a format that can only be put together at the end.
 //!
 //! It is `MAGIC`, the length and the XXH3 of an [`Outline`], and that in postcard's format. Then each frame has its time
-//! (s, f64), all positions and all placements, in the machine's byte order.
+//! (s, f64), all positions and all placements, and for a `.npz` all velocities and all forces, in the machine's byte order.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -22,7 +22,7 @@ use crate::{Error, Result};
 pub const EXTENSION: &str = "spool";
 /// What the spools of every version start with.
 pub const KIND: &[u8] = b"muslin spool";
-const MAGIC: &[u8] = b"muslin spool 1\n";
+const MAGIC: &[u8] = b"muslin spool 2\n";
 
 /// Writes a whole file in one format.
 pub type Assemble = fn(&mut StagedFile, &Spool) -> io::Result<()>;
@@ -89,8 +89,24 @@ impl<'a> Spool<'a> {
         size_of::<f64>() + self.outline.vertices() * size_of::<Vec3>()
     }
 
+    /// In m/s.
+    pub fn velocities(&self, frame: usize) -> io::Result<Vec<Vec3>> {
+        self.read(frame, self.velocities_offset(), 0..self.outline.vertices())
+    }
+
+    /// See [`Frame::forces`](super::output::Frame::forces).
+    pub fn forces(&self, frame: usize) -> io::Result<Vec<Vec3>> {
+        let offset = self.velocities_offset() + self.outline.vertices() * size_of::<Vec3>();
+        self.read(frame, offset, 0..self.outline.colliders.len())
+    }
+
+    fn velocities_offset(&self) -> usize {
+        self.placements_offset() + self.outline.colliders.len() * size_of::<[f32; 7]>()
+    }
+
     fn frame_bytes(&self) -> u64 {
-        (self.placements_offset() + self.outline.colliders.len() * size_of::<[f32; 7]>()) as u64
+        let dynamics = (self.outline.vertices() + self.outline.colliders.len()) * size_of::<Vec3>();
+        (self.velocities_offset() + if self.outline.has_dynamics { dynamics } else { 0 }) as u64
     }
 
     /// The `items` of the array that starts `offset` bytes into a frame.
@@ -138,16 +154,23 @@ impl Writer for Spooling {
         if self.format == Format::Glb { glb::check_length(&self.contents.surfaces, frames) } else { Ok(()) }
     }
 
-    fn write(&mut self, Frame { model, state, placements, .. }: &Frame) -> io::Result<()> {
+    fn write(&mut self, Frame { model, state, placements, forces, .. }: &Frame) -> io::Result<()> {
         let positions = self.contents.positions(state, placements);
         // A frame that the format cannot hold would cost all the others.
         if self.format == Format::Glb {
             glb::check_length(&self.contents.surfaces, self.frames + 1)
                 .and_then(|()| glb::check_positions(&positions))?;
         }
-        let header = if self.frames == 0 { header(&Outline::new(model, &self.contents.surfaces))? } else { Vec::new() };
+        let has_dynamics = self.format == Format::Npz;
+        let header = if self.frames == 0 {
+            header(&Outline::new(model, &self.contents.surfaces, has_dynamics))?
+        } else {
+            Vec::new()
+        };
         let (positions, placements) = (bytemuck::cast_slice(&positions), bytemuck::cast_slice(placements));
-        self.spool.append(&[], &[&header, &state.time.to_ne_bytes(), positions, placements])?;
+        let dynamics = [bytemuck::cast_slice(&state.velocities), bytemuck::cast_slice(forces)];
+        let [velocities, forces] = if has_dynamics { dynamics } else { Default::default() };
+        self.spool.append(&[], &[&header, &state.time.to_ne_bytes(), positions, placements, velocities, forces])?;
         self.frames += 1;
         Ok(())
     }

@@ -18,7 +18,7 @@ const NORMAL_STEPS: f32 = 1e5;
 const TIME_CODE_STEPS: f64 = 1e6;
 
 pub fn write(out: &mut StagedFile, spool: &Spool) -> io::Result<()> {
-    let Outline { fps, surfaces, colliders } = &spool.outline;
+    let Outline { fps, surfaces, colliders, .. } = &spool.outline;
     let shown = surfaces.iter().map(|surface| &surface.name).chain(colliders.iter().map(|collider| &collider.name));
     let names = names::distinct(shown.map(String::as_str), identifier);
     let time_code = |frame| Ok((spool.time(frame)? * fps * TIME_CODE_STEPS).round() / TIME_CODE_STEPS);

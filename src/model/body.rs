@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::collider_name;
+use super::fingers::Finger;
 use crate::scene::{Collider, Scene, Shape, orientation};
 use crate::warning::{Warning, WarningKind};
 
@@ -17,12 +18,13 @@ pub struct BodyModel {
     pub mass: f64,
     /// About its own axes, in kg·m².
     pub inertia: DVec3,
+    pub finger: Option<Finger>,
 }
 
 impl BodyModel {
     pub(super) fn new((index, collider): (usize, &Collider)) -> Option<Self> {
         let mass = collider.mass?;
-        Some(Self { collider: index, mass, inertia: mass * gyration(collider.shape) })
+        Some(Self { collider: index, mass, inertia: mass * gyration(collider.shape), finger: None })
     }
 
     /// The fastest that it turns while it tumbles freely from its start, in rad/s.

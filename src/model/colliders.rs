@@ -55,6 +55,7 @@ impl ColliderSet {
             tracks.push(track);
         }
         let all = Self::sorted(scene, solids, tracks, peak_speeds);
+        all.check_fingers(scene)?;
         warnings.extend(body::crushing_warning(scene, &all.bodies));
         Ok(all)
     }
@@ -83,7 +84,9 @@ impl ColliderSet {
         let (primitives, mut meshes): (_, Vec<_>) =
             fixtures.map(|(index, _)| index).partition(|&index| solids[index as usize].is_none());
         meshes.retain(|_| !bodies.is_empty());
-        Self { solids, tracks, bodies, primitives, meshes, peak_speeds }
+        let mut all = Self { solids, tracks, bodies, primitives, meshes, peak_speeds };
+        all.find_fingers(scene);
+        all
     }
 
     /// Of all that keys and animations move, in m/s.

@@ -4,6 +4,7 @@ mod body;
 mod cloth;
 mod colliders;
 mod creases;
+mod fingers;
 mod grid;
 mod island;
 mod lists;
@@ -48,7 +49,7 @@ pub(crate) use skin::{Pose, Skin};
 pub(crate) use solid::Solid;
 pub(crate) use topology::{Kind, Side, Surface, THINNEST_SHARE, Topology, mean_of_welds, plain_slots};
 pub(crate) use track::Track;
-pub(crate) use triangles::{Element, Triangles};
+pub(crate) use triangles::{Element, Triangles, area};
 pub(crate) use wind::Environment;
 pub(crate) use winged_mesh::WingedMesh;
 
@@ -123,8 +124,15 @@ impl Model {
         let collider_set = ColliderSet::new(&scene, &mut warnings)?;
         let anchors = pins::Anchor::all(&scene, &cloths, &collider_set)?;
         if scene.solver.allow_unstable && cloths.iter().any(|cloth| cloth.self_collision) {
-            let trial = Self::assemble(scene.clone(), cloths.clone(), collider_set.clone(), (anchors.clone(), 0.0), is_one_island, Vec::new())?;
-self_collision::drop_if_unstable(&trial, &mut cloths, &mut warnings);
+            let trial = Self::assemble(
+                scene.clone(),
+                cloths.clone(),
+                collider_set.clone(),
+                (anchors.clone(), 0.0),
+                is_one_island,
+                Vec::new(),
+            )?;
+            self_collision::drop_if_unstable(&trial, &mut cloths, &mut warnings);
         }
         Self::assemble(scene, cloths, collider_set, (anchors, 0.0), is_one_island, warnings)
     }
@@ -177,6 +185,19 @@ self_collision::drop_if_unstable(&trial, &mut cloths, &mut warnings);
             warnings.extend(overlaps::initial_overlaps(scene, cloths, collider_set, attachments));
             Start { untangling: untangling::find(scene, &self.initial_meshes(), cloths, &mut warnings), warnings }
         })
+    }
+
+    /// For a model that joins these `worlds`, in which a search would meet all of them everywhere.
+    pub(crate) fn start_as<'a>(&self, worlds: impl Iterator<Item = &'a Self>) {
+        let moves = (0..).zip(worlds).flat_map(|(world, own)| {
+            own.untangling().iter().map(move |&(vertex, moved)| (world * own.particles() as u32 + vertex, moved))
+        });
+        self.0.start.get_or_init(|| Start { untangling: moves.collect(), warnings: self.0.warnings.clone() });
+    }
+
+    /// Whether it joins the worlds of a batch.
+    pub(crate) fn has_worlds(&self) -> bool {
+        self.cloths().last().is_some_and(|cloth| cloth.groups.world > 0)
     }
 
     pub(crate) fn untangling(&self) -> &[(u32, DVec3)] {
@@ -277,7 +298,7 @@ impl Model {
 
     /// The vertices of each pin of the scene, over all cloths.
     pub(crate) fn pin_selections(&self) -> impl Iterator<Item = &[u32]> {
-        self.0.anchors.iter().map(|anchor| &anchor.vertices[..])
+        self.0.anchors.iter().filter(|anchor| !anchor.is_grasp).map(|anchor| &anchor.vertices[..])
     }
 
     /// Those that have `self_collision` on.
@@ -292,11 +313,13 @@ impl Model {
     /// The same with the pins of the frame that starts at `time` (s), if those are others.
     pub(crate) fn repinned(&self, time: f64) -> Option<Self> {
         let differs = self.0.anchors.iter().any(|anchor| anchor.holds_at(time) != anchor.holds_at(self.0.time));
-        differs.then(|| {
-            let mut parts = Parts { time, ..Parts::clone(&self.0) };
-            parts.attachments = pins::apply(&parts.anchors, time, &mut parts.cloths, &parts.collider_set);
-            Self(Arc::new(parts))
-        })
+        differs.then(|| self.anchored(self.0.anchors.clone(), time))
+    }
+
+    fn anchored(&self, anchors: Vec<pins::Anchor>, time: f64) -> Self {
+        let mut parts = Parts { anchors, time, ..Parts::clone(&self.0) };
+        parts.attachments = pins::apply(&parts.anchors, time, &mut parts.cloths, &parts.collider_set);
+        Self(Arc::new(parts))
     }
 
     /// The length of a frame, in s.

@@ -86,7 +86,12 @@ fn within(cloth: &ClothModel, min: glam::DVec3, max: glam::DVec3) -> Selection {
 /// In s. A start or a release that is meant for the start of a frame is not missed by rounding.
 const RELEASE_TOLERANCE: f64 = 1e-9;
 
-/// One pin of the scene.
+/// Whether the frame that starts at `time` comes from `start` on and before `end`, all in s.
+pub(super) fn is_in_time([start, end]: [f64; 2], time: f64) -> bool {
+    (start - RELEASE_TOLERANCE..end - RELEASE_TOLERANCE).contains(&time)
+}
+
+/// One pin of the scene, or one vertex that a collider has grasped.
 #[derive(Clone, Debug)]
 pub struct Anchor {
     cloth: usize,
@@ -97,6 +102,7 @@ pub struct Anchor {
     /// In s.
     start: f64,
     release: f64,
+    pub is_grasp: bool,
 }
 
 /// A collider, or one joint of it.
@@ -140,6 +146,7 @@ impl Anchor {
                     },
                     start: pin.start,
                     release: pin.release.unwrap_or(f64::INFINITY),
+                    is_grasp: false,
                 });
             }
         }
@@ -157,7 +164,7 @@ impl Anchor {
 
     /// In the frame that starts at `time` (s).
     pub(super) fn holds_at(&self, time: f64) -> bool {
-        (self.start - RELEASE_TOLERANCE..self.release - RELEASE_TOLERANCE).contains(&time)
+        is_in_time([self.start, self.release], time)
     }
 
     /// Its cloth, if it keeps any vertex near a place without pinning it.
@@ -167,6 +174,26 @@ impl Anchor {
 }
 
 impl super::Model {
+    /// The same with these `grasps` in place of its own: for each vertex, the collider that holds it.
+    pub(crate) fn grasping(self, grasps: &BTreeMap<u32, usize>) -> Self {
+        if grasps.is_empty() && !self.0.anchors.iter().any(|anchor| anchor.is_grasp) {
+            return self;
+        }
+        let added = grasps.iter().map(|(&vertex, &collider)| Anchor {
+            cloth: self.cloth_index(vertex),
+            vertices: vec![vertex],
+            carrier: Some(Carrier { collider, joint: None }),
+            tethers: Vec::new(),
+            start: 0.0,
+            release: f64::INFINITY,
+            is_grasp: true,
+        });
+        let mut anchors: Vec<_> =
+            self.0.anchors.iter().filter(|anchor| !anchor.is_grasp).cloned().chain(added).collect();
+        anchors.sort_by_key(|anchor| anchor.cloth);
+        self.anchored(anchors, self.0.time)
+    }
+
     pub(super) fn anchors_of(&self, cloth: usize) -> impl Iterator<Item = &Anchor> {
         let anchors = &self.0.anchors[self.0.anchors.partition_point(|anchor| anchor.cloth < cloth)..];
         anchors.iter().take_while(move |anchor| anchor.cloth == cloth)

@@ -149,10 +149,8 @@ impl Topology {
             let [first, end] = [cloth.vertices().start, cloth.vertices().end]
                 .map(|vertex| tethers.partition_point(|own| own.vertex < vertex));
             all.tethered.extend(tethers[first..end].iter().map(|tether| nodes[cloth.local(tether.vertex)]));
-            let sewn = cloth.mesh.iter().flat_map(|mesh| mesh.sewn_to.iter().zip(&mesh.areas)).zip(nodes);
-            let stitches =
-                sewn.filter(|((_, area), _)| **area > 0.0).map(|((&target, _), &node)| [node, nodes[target as usize]]);
-            all.stitches.extend(stitches.filter(|[node, target]| node != target));
+            let stitches = cloth.mesh.iter().flat_map(|mesh| mesh.open_stitches());
+            all.stitches.extend(stitches.map(|ends| ends.map(|vertex| nodes[vertex as usize])));
         }
         all.sewn_to = (0..all.vertices.len() as u32).filter(|_| !all.stitches.is_empty()).collect();
         all.stitches.iter().for_each(|&[node, target]| all.sewn_to[node as usize] = target);

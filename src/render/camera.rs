@@ -2,16 +2,14 @@
 
 use glam::dcamera::rh::proj::directx::{orthographic, perspective};
 use glam::dcamera::rh::view::look_to_mat4;
-use glam::{DMat4, DVec2, DVec3, Mat4, Vec3};
+use glam::{DMat3, DMat4, DVec2, DVec3, Mat4, Vec3};
 
 use crate::backends::gpu::shader_struct;
 use crate::model::{Model, core_and_radius};
 use crate::physics::motion::ColliderState;
-use crate::scene::{Camera, Collider, Shape};
+use crate::scene::{Camera, Collider, Shape, default_field_of_view};
 use crate::state::State;
 
-/// Across the shorter side of the picture, in radians.
-const FIELD_OF_VIEW: f64 = 0.62;
 const TO_SUN: DVec3 = DVec3::new(-0.42, 0.78, 0.46);
 const TO_DEFAULT_EYE: DVec3 = DVec3::new(0.5, 0.42, 0.76);
 
@@ -42,7 +40,7 @@ impl Camera {
         let colliders = model.scene().colliders.iter().zip(model.solids()).zip(states);
         let ends = |((collider, solid), state): ((&Collider, &Option<_>), &ColliderState)| {
             let (core, radius) = core_and_radius(collider, solid.as_ref());
-            let reach = glam::DMat3::from_quat(state.orientation).abs() * core + radius;
+            let reach = DMat3::from_quat(state.orientation).abs() * core + radius;
             [state.position - reach, state.position + reach]
         };
         let is_plane = |own: &((&Collider, _), _)| own.0.0.shape == Shape::Plane;
@@ -59,16 +57,42 @@ impl Camera {
         let scenery = solids.chain(feet);
         // Far or huge colliders would shrink the cloth to a dot.
         let (low, high) = scenery.filter(|point| point.distance(middle) < 1.5 * size).fold(cloth, grow);
-        let distance = 0.5 * low.distance(high).max(size) / (FIELD_OF_VIEW / 2.0).tan();
+        let distance = 0.5 * low.distance(high).max(size) / (default_field_of_view().to_radians() / 2.0).tan();
         Self::new(low.midpoint(high) + TO_DEFAULT_EYE.normalize() * distance, low.midpoint(high))
     }
 
     /// The direction from the eye through a `pixel`, counted from the top left of a picture of `size`.
     pub fn ray(&self, pixel: [f64; 2], size: [u32; 2]) -> DVec3 {
-        let size = glam::UVec2::from(size).as_dvec2().max(DVec2::ONE);
-        let on_screen = (2.0 * DVec2::from(pixel) - size) / size.min_element() * (FIELD_OF_VIEW / 2.0).tan();
-        let in_view = DVec3::new(on_screen.x, -on_screen.y, -1.0);
-        looking(self.position, self.target - self.position).inverse().transform_vector3(in_view).normalize()
+        let in_view = self.intrinsics(size).inverse() * DVec2::from(pixel).extend(1.0);
+        self.extrinsics().inverse().transform_vector3(in_view).normalize()
+    }
+
+    /// From the world to the camera's axes, as in OpenCV: X to the right, Y down and Z ahead.
+    pub fn extrinsics(&self) -> DMat4 {
+        DMat4::from_scale(DVec3::new(1.0, -1.0, -1.0)) * looking(self.position, self.target - self.position)
+    }
+
+    /// From those axes to the pixels of a picture of `size`. The middle of the top left one is at (0.5, 0.5).
+    pub fn intrinsics(&self, size: [u32; 2]) -> DMat3 {
+        let middle = glam::UVec2::from(size).as_dvec2().max(DVec2::ONE) / 2.0;
+        DMat3::from_scale_angle_translation(DVec2::splat(middle.min_element() / self.spread()), 0.0, middle)
+    }
+
+    /// Half of the picture's shorter side, at a distance of one.
+    fn spread(&self) -> f64 {
+        (self.field_of_view.to_radians() / 2.0).tan()
+    }
+
+    /// The nearest and the farthest that is drawn, in m.
+    pub(super) fn depth_range(&self) -> [f64; 2] {
+        [0.01, 100.0].map(|factor| factor * self.position.distance(self.target).max(1e-6))
+    }
+
+    /// With the depths 0 and 1 at those distances (m).
+    pub(super) fn clip_from_world(&self, [width, height]: [u32; 2], [first, last]: [f64; 2]) -> Mat4 {
+        let aspect = f64::from(width) / f64::from(height);
+        let projection = perspective(2.0 * (self.spread() / aspect.min(1.0)).atan(), aspect, first, last);
+        (projection * looking(self.position, self.target - self.position)).as_mat4()
     }
 }
 
@@ -89,19 +113,17 @@ shader_struct!(Lens {
 });
 
 impl Lens {
-    pub fn new(camera: &Camera, [width, height]: [u32; 2], encodes_srgb: bool) -> Self {
+    pub fn new(camera: &Camera, size: [u32; 2], encodes_srgb: bool) -> Self {
         let distance = camera.position.distance(camera.target).max(1e-6);
-        let aspect = f64::from(width) / f64::from(height);
-        let vertical = 2.0 * ((FIELD_OF_VIEW / 2.0).tan() / aspect.min(1.0)).atan();
-        // Near and far are swapped: a float depth is then as fine far away as nearby.
-        let projection = perspective(vertical, aspect, 100.0 * distance, 0.01 * distance);
+        let [near, far] = camera.depth_range();
         let radius = 0.8 * distance;
         let light = |towards: DVec3| {
             let eye = camera.target + towards.normalize() * 3.0 * radius;
             (orthographic(-radius, radius, -radius, radius, 0.0, 6.0 * radius) * looking(eye, -towards)).as_mat4()
         };
         Self {
-            clip_from_world: (projection * looking(camera.position, camera.target - camera.position)).as_mat4(),
+            // Near and far are swapped: a float depth is then as fine far away as nearby.
+            clip_from_world: camera.clip_from_world(size, [far, near]),
             sun_from_world: light(TO_SUN),
             sky_from_world: light(DVec3::Y),
             eye: camera.position.as_vec3(),

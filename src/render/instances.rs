@@ -66,7 +66,7 @@ impl ColliderInstance {
     };
 
     /// The rigid bodies, the other primitives, the meshes and the planes, and the number of the first two.
-    pub fn all(model: &Model, states: &[ColliderState]) -> (Vec<Self>, u32) {
+    pub fn all(model: &Model, states: &[ColliderState], is_inset: bool) -> (Vec<Self>, u32) {
         let colliders = &model.scene().colliders;
         let rank = |&index: &usize| match colliders[index].shape {
             Shape::Plane => 3,
@@ -75,7 +75,7 @@ impl ColliderInstance {
         };
         let mut order: Vec<_> = (0..colliders.len()).collect();
         order.sort_by_key(rank);
-        let cell = model.cloths().iter().map(crate::ClothModel::cell_diagonal).fold(0.0, f64::max);
+        let cell = model.cloths().iter().filter(|_| is_inset).map(crate::ClothModel::cell_diagonal).fold(0.0, f64::max);
         let instances = order.iter().map(|&index| Self::new(model, index, &states[index], cell));
         (instances.collect(), order.partition_point(|index| rank(index) < 2) as u32)
     }

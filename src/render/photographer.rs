@@ -1,10 +1,12 @@
 //! Pictures of states, without a window.
 
-use super::pipelines::attachment;
+use glam::DVec3;
+
+use super::pipelines::{DEPTH_FORMAT, attachment};
 use super::{Renderer, View};
 use crate::backends::gpu::download;
 use crate::limits::MAX_PICTURE_SIDE;
-use crate::scene::Camera;
+use crate::scene::{Camera, Scene, Shape};
 use crate::{ColliderState, Error, Gpu, MeshBuffers, Model, Result, State};
 
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
@@ -18,6 +20,13 @@ pub struct Picture {
     pub size: [u32; 2],
     /// Four bytes a pixel, row by row from the top.
     pub rgba: Vec<u8>,
+}
+
+impl Picture {
+    /// Three bytes a pixel.
+    pub fn rgb(&self) -> Vec<u8> {
+        self.rgba.as_chunks().0.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect()
+    }
 }
 
 /// Draws states of the same cloths into [`Picture`]s.
@@ -50,15 +59,55 @@ impl Photographer {
 
     /// Draws `state`, and waits for the picture.
     pub fn take(&mut self, state: &State, camera: Camera, view: View) -> Result<Picture> {
-        state.check()?;
-        let mut encoder = self.gpu.encoder();
-        self.mesh.upload(&mut encoder, state)?;
-        self.renderer.draw(
+        let mut encoder = self.begin(state, camera)?;
+        let shot = Shot::new(state.model(), &self.mesh, &state.colliders, camera).showing(view, state);
+        self.renderer.draw(&mut encoder, &self.target, shot)?;
+        Ok(Picture { size: self.size(), rgba: self.read(encoder, self.target.texture())? })
+    }
+
+    /// How far ahead of the camera (m) the middle of each pixel meets anything, row by row from the top. It is infinite where it meets nothing.
+    pub fn take_depth(&mut self, state: &State, camera: Camera) -> Result<Vec<f32>> {
+        let (mut encoder, size) = (self.begin(state, camera)?, self.size());
+        let target = self.gpu.scoped(|| attachment(&self.gpu, size, DEPTH_FORMAT, 1))?;
+        self.renderer.draw_depth(
             &mut encoder,
-            &self.target,
-            Shot::new(state.model(), &self.mesh, &state.colliders, camera).showing(view, state),
+            &target,
+            Shot::new(state.model(), &self.mesh, &state.colliders, camera),
         )?;
-        let texture = self.target.texture();
+        let drawn: Vec<f32> = bytemuck::pod_collect_to_vec(&self.read(encoder, target.texture())?);
+
+        // Planes have no end, so they are met by their formula. In the camera's axes, each has a normal and a height.
+        let (view, rays, [near, far]) = (camera.extrinsics(), camera.intrinsics(size).inverse(), camera.depth_range());
+        let planes =
+            state.model().scene().colliders.iter().zip(&state.colliders).filter(|(own, _)| own.shape == Shape::Plane);
+        let planes = planes.map(|(_, plane)| (plane.orientation * DVec3::Y, camera.position - plane.position));
+        let planes: Vec<_> = planes
+            .map(|(up, offset)| (view.transform_vector3(up), up.dot(offset)))
+            .filter(|plane| plane.1 > 0.0)
+            .collect();
+        let depth = |(pixel, drawn): (u32, f32)| {
+            let ray = rays * (glam::uvec2(pixel % size[0], pixel / size[0]).as_dvec2() + 0.5).extend(1.0);
+            let own = if drawn < 1.0 { near * far / (far - f64::from(drawn) * (far - near)) } else { f64::INFINITY };
+            let depths = planes.iter().map(|&(up, height)| -height / up.dot(ray)).filter(|&depth| depth > 0.0);
+            depths.fold(own, f64::min) as f32
+        };
+        Ok((0..).zip(drawn).map(depth).collect())
+    }
+
+    /// Width and height in pixels.
+    pub fn size(&self) -> [u32; 2] {
+        [self.target.texture().width(), self.target.texture().height()]
+    }
+
+    fn begin(&mut self, state: &State, camera: Camera) -> Result<wgpu::CommandEncoder> {
+        state.check()?;
+        camera.validate(&Scene::default())?;
+        let mut encoder = self.gpu.encoder();
+        self.mesh.upload(&mut encoder, state).map(|()| encoder)
+    }
+
+    /// Of four bytes a pixel.
+    fn read(&self, mut encoder: wgpu::CommandEncoder, texture: &wgpu::Texture) -> Result<Vec<u8>> {
         let stride = row_bytes(texture.width());
         let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(stride), rows_per_image: None };
         encoder.copy_texture_to_buffer(
@@ -68,7 +117,7 @@ impl Photographer {
         );
         download(&self.gpu, encoder, &self.copy, |bytes| {
             let rows = bytes.chunks(stride as usize).map(|row| &row[..(texture.width() * PIXEL_BYTES) as usize]);
-            Picture { size: [texture.width(), texture.height()], rgba: rows.collect::<Vec<_>>().concat() }
+            rows.collect::<Vec<_>>().concat()
         })
     }
 }

@@ -9,7 +9,7 @@ use super::Shot;
 use super::camera::Lens;
 use super::instances::{ClothInstance, ColliderInstance};
 use super::marks::Marks;
-use super::pipelines::{DEPTH_FORMAT, Pipelines, SAMPLES, attachment, begin, cleared};
+use super::pipelines::{DEPTH_FORMAT, Pair, Pipelines, SAMPLES, attachment, begin, cleared};
 use super::solid::{SolidVertex, facets};
 use super::view::{BACKGROUND, to_linear};
 use crate::backends::gpu::{BODY_BYTES, PLACEMENT_BYTES, Uploader, encode};
@@ -90,35 +90,15 @@ impl Renderer {
 
     /// Records a picture of `shot` that fills `target`, a view of a whole texture without multisampling.
     pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, shot: Shot) -> Result<()> {
-        shot.marked.iter().try_for_each(|(_, state)| state.check())?;
-        if !shot.mesh.fits(shot.model) || shot.marked.is_some_and(|(_, state)| !shot.mesh.fits(state.model())) {
-            return Err(Error::invalid("mesh", "it was made for another model; make new buffers"));
-        }
-        if shot.colliders.len() != shot.model.scene().colliders.len() {
-            return Err(Error::invalid("colliders", "they are those of another model; give a state for each collider"));
-        }
         let size = [target.texture().width(), target.texture().height()];
         let [color, depth] = self.attachments_for(size)?;
-        self.update_meshes(shot.model)?;
         let is_float = matches!(self.format, wgpu::TextureFormat::Rgba16Float | wgpu::TextureFormat::Rg11b10Ufloat);
         let encodes_srgb = !is_float && !self.format.is_srgb();
-        let (colliders, solids) = ColliderInstance::all(shot.model, shot.colliders);
-        self.uploader.write(encoder, &self.view, &encode(&Lens::new(&shot.camera, size, encodes_srgb)));
-        self.uploader.write(encoder, &self.cloths, bytemuck::cast_slice(&ClothInstance::all(shot.model)));
-        self.uploader.write(encoder, &self.colliders, bytemuck::cast_slice(&colliders));
-        let lines = self.upload_marks(encoder, shot)?;
-        self.catch_up(encoder, shot);
-        self.uploader.finish(encoder);
+        let [solids, colliders, lines] =
+            self.upload(encoder, shot, &Lens::new(&shot.camera, size, encodes_srgb), true)?;
 
         for (map, pipelines) in self.shadow_maps.iter().zip(&self.pipelines.shadows) {
-            let mut pass = begin(
-                encoder,
-                &[],
-                map,
-                wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Store },
-            );
-            self.draw_cloth(&mut pass, &pipelines.cloth, &self.cloths, shot.mesh);
-            self.draw_solids(&mut pass, &pipelines.solid, solids);
+            self.draw_depths(encoder, map, pipelines, shot.mesh, solids);
         }
 
         let [r, g, b] = if encodes_srgb { BACKGROUND } else { to_linear(BACKGROUND) }.map(f64::from);
@@ -138,8 +118,68 @@ impl Renderer {
         self.draw_marks(&mut pass, shot, lines);
         pass.set_pipeline(&self.pipelines.ground);
         pass.set_vertex_buffer(0, self.colliders.slice(..));
-        pass.draw(0..4, solids + self.meshes.len() as u32..colliders.len() as u32);
+        pass.draw(0..4, solids + self.meshes.len() as u32..colliders);
         Ok(())
+    }
+
+    /// Records the depths of all but the planes, from 0 to 1 over the camera's range.
+    pub(super) fn draw_depth(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        target: &wgpu::TextureView,
+        shot: Shot,
+    ) -> Result<()> {
+        let size = [target.texture().width(), target.texture().height()];
+        // It is the sky's shadow map, seen from the camera.
+        let sky_from_world = shot.camera.clip_from_world(size, shot.camera.depth_range());
+        let [solids, ..] =
+            self.upload(encoder, shot, &Lens { sky_from_world, ..Lens::new(&shot.camera, size, false) }, false)?;
+        self.draw_depths(encoder, target, &self.pipelines.shadows[1], shot.mesh, solids);
+        Ok(())
+    }
+
+    fn draw_depths(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        target: &wgpu::TextureView,
+        pipelines: &Pair,
+        mesh: &MeshBuffers,
+        solids: u32,
+    ) {
+        let mut pass = begin(
+            encoder,
+            &[],
+            target,
+            wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Store },
+        );
+        self.draw_cloth(&mut pass, &pipelines.cloth, &self.cloths, mesh);
+        self.draw_solids(&mut pass, &pipelines.solid, solids);
+    }
+
+    /// Returns the counts of the primitives, of all colliders and of the lines. Round shapes have their true size unless they are inset.
+    fn upload(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        shot: Shot,
+        lens: &Lens,
+        is_inset: bool,
+    ) -> Result<[u32; 3]> {
+        shot.marked.iter().try_for_each(|(_, state)| state.check())?;
+        if !shot.mesh.fits(shot.model) || shot.marked.is_some_and(|(_, state)| !shot.mesh.fits(state.model())) {
+            return Err(Error::invalid("mesh", "it was made for another model; make new buffers"));
+        }
+        if shot.colliders.len() != shot.model.scene().colliders.len() {
+            return Err(Error::invalid("colliders", "they are those of another model; give a state for each collider"));
+        }
+        self.update_meshes(shot.model)?;
+        let (colliders, solids) = ColliderInstance::all(shot.model, shot.colliders, is_inset);
+        self.uploader.write(encoder, &self.view, &encode(lens));
+        self.uploader.write(encoder, &self.cloths, bytemuck::cast_slice(&ClothInstance::all(shot.model)));
+        self.uploader.write(encoder, &self.colliders, bytemuck::cast_slice(&colliders));
+        let lines = self.upload_marks(encoder, shot)?;
+        self.catch_up(encoder, shot);
+        self.uploader.finish(encoder);
+        Ok([solids, colliders.len() as u32, lines])
     }
 
     /// Skins are posed on the host, for any backend. Rigid bodies on the GPU are ahead of what the host knows of them.

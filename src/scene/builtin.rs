@@ -39,7 +39,9 @@ impl BuiltIn {
         "tumble",
         "dress",
         "sewing",
-        "pillow"
+        "pillow",
+        "towel",
+        "gripper"
     ];
 
     /// The one called `name`.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::collider_table::ColliderTable;
 use super::write::is_default;
-use super::{Groups, Mesh};
+use super::{Gripper, Groups, Mesh};
 
 /// A solid shape that cloth meets. Cloth pushes it back only if it has a [`mass`](Self::mass).
 #[derive(Clone, Debug, Deserialize, PartialEq, serde::Serialize)]
@@ -46,6 +46,8 @@ pub struct Collider {
     pub keys: Vec<Key>,
     /// Whether the keys start over after the last, which must be placed like the first.
     pub looping: bool,
+    /// The fingers that it carries, if it is the hand of a gripper.
+    pub gripper: Option<Gripper>,
     /// In pictures: red, green and blue in sRGB, from 0 to 1.
     pub color: Option<[f32; 3]>,
 }
@@ -131,6 +133,7 @@ impl Collider {
             rolling_resistance: 0.0,
             keys: Vec::new(),
             looping: false,
+            gripper: None,
             color: None,
         }
     }

@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::Deserialize;
 
 use super::write::is_default;
-use super::{Collider, Groups, Key, Mesh, Shape};
+use super::{Collider, Gripper, Groups, Key, Mesh, Shape};
 
 #[derive(Clone, Copy, Debug)]
 enum ShapeName {
@@ -77,6 +77,8 @@ pub struct ColliderTable {
     /// Start the keys over after the last.
     #[serde(default, skip_serializing_if = "is_default")]
     r#loop: bool,
+    /// The fingers that it carries.
+    gripper: Option<Gripper>,
     /// For pictures: sRGB from 0 to 1.
     color: Option<[f32; 3]>,
 }
@@ -116,6 +118,7 @@ impl TryFrom<ColliderTable> for Collider {
             rolling_resistance: table.rolling_resistance,
             keys: table.key,
             looping: table.r#loop,
+            gripper: table.gripper,
             color: table.color,
         })
     }
@@ -146,6 +149,7 @@ impl From<Collider> for ColliderTable {
             rolling_resistance,
             keys,
             looping,
+            gripper,
             color,
         } = collider;
         Self {
@@ -167,6 +171,7 @@ impl From<Collider> for ColliderTable {
             rolling_resistance,
             key: keys,
             r#loop: looping,
+            gripper,
             color,
         }
     }

@@ -67,6 +67,11 @@ impl Scene {
         parse(source, &[] as &[&str])
     }
 
+    /// The same from its tables, with overrides as in [`open_with`](Self::open_with).
+    pub fn from_table(table: Table, sets: &[impl AsRef<str>]) -> Result<Self> {
+        build(Source::default(), table, sets)
+    }
+
     /// The same from the bytes of a scene file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Self::from_toml(&decode(bytes).map_err(|cause| Error::invalid("scene", cause.to_string()))?)
@@ -91,8 +96,12 @@ fn decode(bytes: &[u8]) -> std::io::Result<String> {
     text.ok_or_else(|| std::io::Error::new(ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"))
 }
 
-fn parse(mut source: Source, sets: &[impl AsRef<str>]) -> Result<Scene> {
+fn parse(source: Source, sets: &[impl AsRef<str>]) -> Result<Scene> {
     let table = source.text.parse().map_err(|error| syntax_error(&source, &error))?;
+    build(source, table, sets)
+}
+
+fn build(mut source: Source, table: Table, sets: &[impl AsRef<str>]) -> Result<Scene> {
     let mut root = toml::Value::Table(table);
     for set in sets {
         source.overridden.push(apply(&mut root, set.as_ref())?);

@@ -182,11 +182,22 @@ pub struct Camera {
     /// The point in the middle of the picture, in m.
     #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub target: DVec3,
+    /// Across the shorter side of the picture, in degrees.
+    #[serde(default = "default_field_of_view", skip_serializing_if = "is_default_field_of_view")]
+    pub field_of_view: f64,
+}
+
+pub(crate) fn default_field_of_view() -> f64 {
+    35.5
+}
+
+fn is_default_field_of_view(degrees: &f64) -> bool {
+    *degrees == default_field_of_view()
 }
 
 impl Camera {
     /// A camera at `position` that looks at `target`.
     pub fn new(position: impl Into<DVec3>, target: impl Into<DVec3>) -> Self {
-        Self { position: position.into(), target: target.into() }
+        Self { position: position.into(), target: target.into(), field_of_view: default_field_of_view() }
     }
 }

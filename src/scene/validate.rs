@@ -134,11 +134,7 @@ impl Scene {
         let iterations = solver.max_iterations.unwrap_or(1);
         keys.number("solver.max_iterations", iterations.into(), 1.0..=MAX_ITERATIONS.into(), "")?;
         if let Some(camera) = &self.camera {
-            keys.vector("camera.position", camera.position, MAX_COORDINATE, "m")?;
-            keys.vector("camera.target", camera.target, MAX_COORDINATE, "m")?;
-            if camera.position.distance(camera.target) < *LENGTH.start() {
-                return keys.refuse("camera.position", "it is on the target; move it away");
-            }
+            camera.validate(self)?;
         }
         Ok(())
     }
@@ -383,7 +379,33 @@ fn validate_collider(keys: &Keys, collider: &Collider) -> Result<()> {
         let problem = format!("a {} cannot be a rigid body; use a sphere, a capsule or a box", collider.shape.name());
         return keys.refuse("mass", problem);
     }
+    collider.gripper.iter().try_for_each(|gripper| validate_gripper(&keys.under("gripper"), collider, gripper))?;
     validate_keys(keys, collider)
+}
+
+fn validate_gripper(keys: &Keys, hand: &Collider, gripper: &super::Gripper) -> Result<()> {
+    keys.number("force", gripper.force, 1e-6..=1e6, "N")?;
+    keys.number("speed", gripper.speed, 1e-6..=1e2, "m/s")?;
+    keys.number("close", gripper.close.unwrap_or_default(), TIME, "s")?;
+    keys.number("open", gripper.open.unwrap_or_default(), TIME, "s")?;
+    let opens_first = gripper.open.is_some_and(|open| gripper.close.is_none_or(|close| open <= close));
+    keys.refuse_any(&[("open", opens_first)], "the fingers start open; give an earlier `close`")?;
+    keys.refuse_any(&[("fingers", hand.mass.is_some())], "their hand has a `mass`; remove that")?;
+    let (scene, mut masses) = (keys.scene, Vec::new());
+    for name in &gripper.fingers {
+        let finger =
+            scene.collider_named(name).map_err(|problem| scene.invalid(&format!("{}fingers", keys.prefix), problem))?;
+        let all = scene.colliders.iter().flat_map(|other| &other.gripper).flat_map(|other| &other.fingers);
+        if all.filter(|&other| other == name).count() > 1 {
+            return keys
+                .refuse("fingers", format!("`{name}` is a finger twice; give each finger a collider of its own"));
+        }
+        masses.push(scene.colliders[finger].mass);
+    }
+    keys.refuse_any(
+        &[("fingers", masses[0].is_none() || masses[0] != masses[1])],
+        "give both the same `mass`, such as 0.02 kg",
+    )
 }
 
 fn validate_keys(keys: &Keys, collider: &Collider) -> Result<()> {
@@ -410,4 +432,15 @@ fn validate_keys(keys: &Keys, collider: &Collider) -> Result<()> {
         }
     }
     Ok(())
+}
+
+impl super::Camera {
+    pub(crate) fn validate(&self, scene: &Scene) -> Result<()> {
+        let keys = Keys { scene, prefix: "camera.".to_owned() };
+        keys.vector("position", self.position, MAX_COORDINATE, "m")?;
+        keys.vector("target", self.target, MAX_COORDINATE, "m")?;
+        keys.number("field_of_view", self.field_of_view, 1.0..=170.0, "degrees")?;
+        let is_on_target = self.position.distance(self.target) < *LENGTH.start();
+        keys.refuse_any(&[("position", is_on_target)], "it is on the target; move it away")
+    }
 }

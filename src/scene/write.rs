@@ -45,6 +45,16 @@ impl Scene {
         self.clone().paths_mut().map(|path| self.resolve(path)).collect()
     }
 
+    /// The same, but its paths lead to their files from any folder.
+    pub fn with_absolute_paths(&self) -> Self {
+        let mut scene = self.clone();
+        for path in scene.paths_mut() {
+            let resolved = self.resolve(path);
+            *path = std::path::absolute(&resolved).unwrap_or(resolved);
+        }
+        scene
+    }
+
     fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let (mut meshes, mut paths) = (Vec::new(), Vec::new());
         for Cloth { mesh, sewing_pattern, render_mesh, maps, pins, .. } in &mut self.cloths {

@@ -52,6 +52,9 @@ impl Simulation {
                 .filter_map(|(index, cloth)| Some((index, cloth.fit.clone()?)))
                 .collect(),
             ignored_velocities: self.loads.ignored_velocities.clone(),
+            grasps: self.loads.grasps.clone(),
+            gaps: (0..).zip(&self.kinematics.gaps).filter_map(|(hand, &gap)| Some((hand, gap?))).collect(),
+            forces: self.forces.clone(),
             environment: Some(self.timeline.next_environment),
             vertices: [self.poses(), self.targets.iter().map(|target| target.pose.clone()).collect()]
                 .map(|poses| Pose::given_vertices(&poses)),
@@ -103,7 +106,10 @@ impl Simulation {
         self.start_over()?;
         (self.timeline.frame, self.timeline.epoch) = (contents.frame, contents.epoch);
         self.unstarted = checkpoint.trailer.unstarted.clone();
-        self.adopt_pending()?;
+        self.loads.grasps = checkpoint.trailer.grasps.clone();
+        if self.loads.grasps.is_empty() { self.adopt_pending() } else { self.adopt_grasps() }?;
+        checkpoint.trailer.gaps.iter().for_each(|(&hand, &gap)| self.kinematics.gaps[hand] = Some(gap));
+        self.forces.clone_from(&checkpoint.trailer.forces);
         self.effort.counts_mut().into_iter().zip(&contents.effort).for_each(|(count, &stored)| *count = stored);
         self.kinematics.states = contents.colliders.iter().copied().map(ColliderState::from_parts).collect();
         for (own, pose) in self.kinematics.poses.iter_mut().zip(poses).filter_map(|(own, pose)| Some((own, pose?))) {
@@ -172,12 +178,15 @@ impl Simulation {
     /// A checksum proves only that the file is as someone wrote it.
     fn fits(&self, Checkpoint { contents, trailer, .. }: &Checkpoint) -> bool {
         let (model, Contents { grabs, next_accelerations, next_pin_goals, .. }) = (self.newest_model(), &**contents);
-        let mut vertices = grabs.keys().chain(next_accelerations.keys()).chain(next_pin_goals.keys());
+        let mut vertices =
+            grabs.keys().chain(next_accelerations.keys()).chain(next_pin_goals.keys()).chain(trailer.grasps.keys());
         let colliders = model.scene().colliders.len();
         [contents.origins.len(), contents.particles.count(), contents.colliders.len(), contents.next_goals.len()]
             == [model.cloths().len(), model.particles(), colliders, colliders]
             && vertices.all(|&vertex| (vertex as usize) < model.particles())
             && trailer.halts.keys().chain(trailer.unstarted.keys()).all(|&cloth| cloth < model.cloths().len())
+            && trailer.grasps.values().chain(trailer.gaps.keys()).all(|&collider| collider < colliders)
+            && trailer.forces.iter().all(|forces| forces.len() == colliders)
             && (contents.epoch.0..u64::MAX / 2).contains(&contents.frame)
             && (0.0..f64::INFINITY).contains(&contents.epoch.1)
             && contents.effort.iter().all(|&count| count < u64::MAX / 2)

@@ -79,6 +79,12 @@ impl Simulation {
         }
         self.handles.push(ClothHandle::new());
         self.jumps.push(0);
+        self.start_cloth(index);
+        self.rearrange().map(|()| self.handles[index])
+    }
+
+    /// From where the scene places it.
+    pub(super) fn start_cloth(&mut self, index: usize) {
         self.edits.set_state(index, Field::Initial);
         if self.frame() == 0 {
             self.unstarted.insert(index, DAffine3::IDENTITY);
@@ -86,7 +92,6 @@ impl Simulation {
             self.edits.positions.insert(index, Field::Untangled(self.untangling(index, DAffine3::IDENTITY)));
             self.perturb(index);
         }
-        self.rearrange().map(|()| self.handles[index])
     }
 
     /// If the last cloth of `scene` is a garment, dresses all that share its wearer, and returns them.
@@ -206,7 +211,7 @@ impl Simulation {
             island.members.cloths.iter_mut().for_each(|cloth| *cloth = kept.binary_search(cloth).unwrap_or(REMOVED));
             island.is_stale |= affects_all || island.members.cloths.contains(&REMOVED);
         }
-        (self.model, self.fault) = (model, None);
+        (self.model, self.fault) = (model.grasping(&self.loads.grasps), None);
         Ok(())
     }
 

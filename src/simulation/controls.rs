@@ -130,17 +130,22 @@ impl Simulation {
     /// Carries a collider to `position` (m) and `orientation` in the course of the next frame,
     /// pushing cloth on the way. It then stands still. It must have neither keys nor a mass.
     pub fn move_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
-        self.check_has_no_keys(index)?;
-        if self.scene().colliders[index].mass.is_some() {
-            return Err(self.refusal(index, "has a mass; use place_collider or set_collider_velocity"));
-        }
+        self.check_can_be_moved(index)?;
         self.targets[index].goal = Some(check_placement(("position", position.into()), ("orientation", orientation))?);
         self.prepare()
     }
 
+    pub(super) fn check_can_be_moved(&self, index: usize) -> Result<()> {
+        self.check_has_no_keys(index)?;
+        if self.scene().colliders[index].mass.is_some() {
+            return Err(self.refusal(index, "has a mass; use place_collider or set_collider_velocity"));
+        }
+        Ok(())
+    }
+
     /// Puts a collider at `position` (m) and `orientation` at once, between frames, and pushes nothing.
     ///
-    /// Every cloth that it wears or holds is [teleported](Self::teleport_cloth) along, and an earlier
+    /// Every cloth that it wears or holds is [teleported](Self::teleport_cloth) along, as are its fingers, and an earlier
     /// [`move_collider`](Self::move_collider) is dropped. For a rigid body that holds cloth, this is also a [`wait`](Self::wait).
     pub fn place_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
         self.check_can_jump(index)?;
@@ -149,7 +154,17 @@ impl Simulation {
         if slot.is_some() && !cloths.is_empty() {
             self.wait()?;
         }
-        let old = self.colliders()[index];
+        let fingers = self.model.collider_set().fingers().filter(|(_, finger)| finger.hand == index);
+        let fingers: Vec<_> = fingers.map(|(finger, _)| finger).collect();
+        if !fingers.is_empty() {
+            self.wait()?;
+        }
+        let states = self.colliders();
+        let (old, turn) = (states[index], orientation * states[index].orientation.inverse());
+        for finger in fingers {
+            let own = states[finger];
+            self.place_collider(finger, position + turn * (own.position - old.position), turn * own.orientation)?;
+        }
         self.carry(cloths, [(old.position, old.orientation), (position, orientation)]);
         self.targets[index].goal = None;
         let state = match slot {
@@ -304,7 +319,7 @@ impl Simulation {
         self.loads.teleport(&self.model, vertices, jump, &mut self.edits);
     }
 
-    fn body_edit(&mut self, slot: usize) -> &mut BodyEdit {
+    pub(super) fn body_edit(&mut self, slot: usize) -> &mut BodyEdit {
         let count = self.model.collider_set().bodies.len();
         &mut self.edits.bodies.get_or_insert_with(|| (0..count).map(BodyEdit::keeping).collect())[slot]
     }
@@ -325,7 +340,7 @@ impl Simulation {
         Err(self.refusal(index, "is in the middle of a frame; step to its end first"))
     }
 
-    fn refusal(&self, index: usize, problem: &str) -> Error {
+    pub(super) fn refusal(&self, index: usize, problem: &str) -> Error {
         Error::invalid("collider", format!("{} {problem}", collider_name(&self.scene().colliders[index], index)))
     }
 }

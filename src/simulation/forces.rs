@@ -20,9 +20,12 @@ impl Simulation {
         }
         self.timeline.measures_forces = true;
         // This also leaves the pins of the next frame for later, since they may replace the islands.
-        let stepped = self.step();
+        let (frame, stepped) = (self.frame(), self.step());
         self.timeline.measures_forces = false;
-        stepped?;
+        // The forces of the cloths that go on are still wanted when one fails.
+        if self.frame() == frame {
+            return stepped.map(|()| Vec::new());
+        }
         let (mut reactions, mut impulses) =
             (vec![Vec3::ZERO; self.model.particles()], vec![DVec3::ZERO; self.model.colliders().len()]);
         for Island { members, model, engine, .. } in self.islands.iter_mut().filter(|island| island.members.is_running)
@@ -36,8 +39,11 @@ impl Simulation {
             members.colliders.iter().zip(own_impulses).for_each(|(&collider, impulse)| impulses[collider] += impulse);
         }
         self.adopt_pending()?;
+        let outcome = stepped.and(self.wait());
         add_reactions(&self.state()?, &reactions, &mut impulses);
-        Ok(impulses.into_iter().map(|impulse| impulse / self.model.frame_seconds()).collect())
+        let forces: Vec<_> = impulses.into_iter().map(|impulse| impulse / self.model.frame_seconds()).collect();
+        self.forces = Some(forces.clone());
+        outcome.map(|()| forces)
     }
 }
 

@@ -6,6 +6,7 @@ use glam::{DQuat, DVec3};
 
 use crate::model::{Model, Pose, Track};
 use crate::physics::motion::ColliderState;
+use crate::pipeline::collider_at;
 
 /// What the host wants of a collider by the end of the next frame.
 #[derive(Clone, Default)]
@@ -14,10 +15,12 @@ pub(super) struct Target {
     pub pose: Option<Arc<Pose>>,
 }
 
-/// Each list has an entry for each collider. [`Span`](crate::pipeline::Span) explains the first two.
+/// Each list has an entry for each collider. [`Span`](crate::pipeline::Span) explains the first two. A finger's state is that of its mount.
 pub(super) struct Kinematics {
     pub states: Vec<ColliderState>,
     pub poses: Vec<Option<[Arc<Pose>; 2]>>,
+    /// Of a hand: the gap (m) that the host has asked of its fingers.
+    pub gaps: Vec<Option<f64>>,
     /// Of the frame in progress.
     goals: Vec<Option<(DVec3, DQuat)>>,
 }
@@ -27,7 +30,12 @@ impl Kinematics {
     pub fn new(model: &Model, time: f64) -> Self {
         let states = model.initial_colliders();
         let still = |index| model.collider_set().pose(model.scene(), index, time).map(|pose| [pose.clone(), pose]);
-        Self { poses: (0..states.len()).map(still).collect(), goals: vec![None; states.len()], states }
+        Self {
+            poses: (0..states.len()).map(still).collect(),
+            gaps: vec![None; states.len()],
+            goals: vec![None; states.len()],
+            states,
+        }
     }
 
     /// For the frame between two `times` (s). It uses up the `targets`.
@@ -45,6 +53,14 @@ impl Kinematics {
                 *to = pose.or_else(played).unwrap_or_else(|| from.clone());
             }
         }
+        for (index, finger) in model.collider_set().fingers() {
+            let is_closed = model.scene().colliders[finger.hand].gripper.iter().any(|own| own.is_closed_at(start));
+            let gap = self.gaps[finger.hand].unwrap_or(if is_closed { 0.0 } else { finger.gap });
+            let [from, to] = [0.0, model.frame_seconds()].map(|elapsed| {
+                finger.mount(&collider_at(model, (finger.hand, &self.states[finger.hand]), start, elapsed), gap)
+            });
+            self.states[index] = ColliderState::still(from).heading_for(to, model.frame_seconds());
+        }
     }
 
     pub fn end_frame(&mut self, model: &Model) {
@@ -54,6 +70,15 @@ impl Kinematics {
         self.poses.iter_mut().flatten().for_each(|[from, to]| *from = to.clone());
     }
 
+    /// Puts some `colliders` back as the scene places them. None may be animated.
+    pub fn restart(&mut self, model: &Model, colliders: std::ops::Range<usize>) {
+        for index in colliders {
+            self.states[index] = model.collider_set().initial_state(model.scene(), index);
+            self.poses[index] = model.collider_set().pose(model.scene(), index, 0.0).map(|pose| [pose.clone(), pose]);
+            self.gaps[index] = None;
+        }
+    }
+
     /// Between frames, at `time` (s). `sources` has each new collider's place in the old model.
     pub fn replace_scene(&mut self, [old, new]: [&Model; 2], sources: &[Option<usize>], time: f64) {
         let mut renewed = Self::new(new, time);
@@ -61,6 +86,7 @@ impl Kinematics {
             if goes_on([old, new], [source, index]) {
                 renewed.states[index] = self.states[source];
             }
+            renewed.gaps[index] = self.gaps[source];
             if has_same_joints([old, new], [source, index]) {
                 renewed.poses[index] = self.poses[source].clone();
             }

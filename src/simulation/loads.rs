@@ -13,6 +13,8 @@ use crate::pipeline::Edits;
 pub(super) struct Loads {
     /// By vertex: the target (m) and the largest force (N).
     pub grabs: BTreeMap<u32, (DVec3, f64)>,
+    /// By vertex, the collider that has grasped it.
+    pub grasps: BTreeMap<u32, usize>,
     /// By vertex, in m/s²: during the next frame, and during the one in progress.
     pub next_accelerations: BTreeMap<u32, DVec3>,
     accelerations: BTreeMap<u32, DVec3>,
@@ -67,6 +69,7 @@ impl Loads {
     /// Those of some cloths.
     pub fn select(&self, selection: Selection) -> Self {
         Self {
+            grasps: selection.by_vertex(&self.grasps),
             grabs: selection.by_vertex(&self.grabs),
             next_accelerations: selection.by_vertex(&self.next_accelerations),
             accelerations: selection.by_vertex(&self.accelerations),

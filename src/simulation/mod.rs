@@ -1,10 +1,12 @@
 //! One face over the three backends.
 
+mod batch;
 mod checkpoints;
 mod cloths;
 mod controls;
 mod dressing;
 mod forces;
+mod grippers;
 mod island;
 mod kinematics;
 mod loads;
@@ -21,6 +23,7 @@ use std::sync::Arc;
 
 use glam::DAffine3;
 
+pub use batch::Batch;
 pub use checkpoints::Restored;
 pub use cloths::{ClothHandle, ClothStatus};
 pub use dressing::Dressing;
@@ -68,6 +71,8 @@ pub struct Simulation {
     edits: Edits,
     /// For each cloth: see [`Moment`].
     jumps: Vec<u64>,
+    /// See [`State::collider_forces`](crate::State::collider_forces).
+    forces: Option<Vec<glam::DVec3>>,
     /// Of the last cloth that had not failed.
     fault: Option<Fault>,
     /// Without what a GPU has counted since the last reset.
@@ -122,6 +127,7 @@ impl Simulation {
                 loads: Loads::default(),
                 edits: Edits::default(),
                 jumps: vec![0; model.cloths().len()],
+                forces: None,
                 fault: None,
                 effort: Effort::default(),
                 particle_steps: 0,

@@ -209,7 +209,9 @@ impl Simulation {
 
     /// With the highest speeds of the frame, for a collider that is in that `state` now.
     fn fastest<'a>(&'a self, index: usize, state: &'a ColliderState) -> &'a ColliderState {
-        if self.model.collider_set().tracks[index].is_some() { &self.kinematics.states[index] } else { state }
+        let set = self.model.collider_set();
+        let is_finger = set.body_of(index).is_some_and(|body| set.bodies[body].finger.is_some());
+        if set.tracks[index].is_some() || is_finger { &self.kinematics.states[index] } else { state }
     }
 
     /// The most (m/s) that a carrier or a plane in that `state` moves any point of a box. Far from its axis that is more than its own surface moves.

@@ -64,7 +64,16 @@ impl State {
         let [mut positions, mut velocities] = [&mut self.positions, &mut self.velocities].map(std::mem::take);
         [&mut positions, &mut velocities].into_iter().for_each(|list| list.resize(other.model.particles(), Vec3::ZERO));
         let (colliders, poses, model) = (other.colliders.clone(), other.poses.clone(), other.model.clone());
-        *self = Self { positions, velocities, roundings: Vec::new(), colliders, poses, model, ..*other };
+        *self = Self {
+            positions,
+            velocities,
+            roundings: Vec::new(),
+            colliders,
+            collider_forces: other.collider_forces.clone(),
+            poses,
+            model,
+            ..*other
+        };
     }
 
     fn lists_of(&mut self, cloth: &ClothModel) -> [&mut [Vec3]; 2] {
@@ -139,6 +148,7 @@ impl Simulation {
             velocities: Vec::new(),
             roundings: Vec::new(),
             colliders: self.colliders(),
+            collider_forces: self.forces.clone(),
             poses: self.poses(),
             model: self.model.clone(),
             environment: self.timeline.next_environment,

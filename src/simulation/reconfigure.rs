@@ -64,7 +64,7 @@ impl Simulation {
         self.edit_pins(cloth, |pins| check_index("pin", index, "the cloth", pins.len()).map(|()| pins.remove(index)))
     }
 
-    /// Returns to time 0 of the present scene, and forgets all grabs, forces, pauses and failures.
+    /// Returns to time 0 of the present scene, and forgets all grabs, grasps, forces, pauses and failures.
     ///
     /// Garments are dressed again, which takes seconds, only if the scene has changed since they were dressed.
     pub fn reset(&mut self) {
@@ -81,7 +81,8 @@ impl Simulation {
         let mut loaded = self.loads.all_vertices(&self.model);
         loaded.extend(self.edits.loads.keys());
         let model = self.pending.take().map_or_else(|| self.model.clone(), |pending| pending.model);
-        self.model = model.repinned(0.0).unwrap_or(model);
+        self.model = model.repinned(0.0).unwrap_or(model).grasping(&Default::default());
+        self.forces = Some(vec![glam::DVec3::ZERO; self.model.colliders().len()]);
         (self.timeline, self.loads, self.fault) = (Timeline::new(&self.model), Loads::default(), None);
         self.kinematics = Kinematics::new(&self.model, 0.0);
         self.targets = vec![Target::default(); self.kinematics.states.len()];
@@ -148,6 +149,13 @@ impl Simulation {
         if self.is_between_frames() { self.adopt_pending() } else { Ok(()) }
     }
 
+    /// Between frames, after the grasps have changed.
+    pub(super) fn adopt_grasps(&mut self) -> Result<()> {
+        self.pending =
+            Some(Pending { model: self.model.clone(), sources: (0..self.targets.len()).map(Some).collect() });
+        self.adopt_pending()
+    }
+
     /// Between frames. It also takes up and lets go of the pins whose time has come.
     pub(super) fn adopt_pending(&mut self) -> Result<()> {
         let time = self.time();
@@ -158,6 +166,13 @@ impl Simulation {
                 None => return Ok(()),
             },
         };
+        self.loads.grasps.retain(|_, holder| {
+            sources.iter().position(|&source| source == Some(*holder)).inspect(|&index| *holder = index).is_some()
+        });
+        let model = model.grasping(&self.loads.grasps);
+        if let Some(forces) = &mut self.forces {
+            *forces = sources.iter().map(|source| source.map(|source| forces[source]).unwrap_or_default()).collect();
+        }
         // A body that loses its mass stays where it was last seen.
         let colliders = self.colliders();
         for index in self.model.collider_set().bodies.iter().map(|body| body.collider) {

@@ -177,6 +177,7 @@ impl Simulation {
     }
 
     fn begin_frame(&mut self) -> Result<()> {
+        self.forces = None;
         self.untangle_unstarted();
         let times = [0, 1].map(|frames| self.timeline.frame_start(&self.model, frames));
         self.timeline.environment = self.timeline.next_environment;
@@ -224,7 +225,7 @@ impl Simulation {
         }
         // A caller of ours submits what was recorded only if this succeeds, so the GPU's faults wait for the next call.
         let outcome = if self.gpu().is_none() { self.check_faults() } else { Ok(()) };
-        if has_ended && !(self.timeline.measures_forces && outcome.is_ok()) {
+        if has_ended && !self.timeline.measures_forces {
             self.adopt_pending()?;
         }
         outcome.map(|()| has_ended)

@@ -11,7 +11,7 @@ use crate::physics::forces::spring::Spring;
 use crate::physics::forces::triangle::{CORNERS, Triangle, thread_normal, weighted_span};
 
 /// Sums and extremes over all cloths and rigid bodies. Energies are in J.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Measurements {
     /// Of motion.

@@ -27,6 +27,9 @@ pub struct State {
     pub velocities: Vec<Vec3>,
     /// In the scene's order.
     pub colliders: Vec<ColliderState>,
+    /// The mean force (N) of the cloth on each in the last frame, if that was [measured](crate::Simulation::step_measuring_forces).
+    /// It is zero at the start.
+    pub collider_forces: Option<Vec<DVec3>>,
     /// What f32 has lost of each position, in m. It is empty unless some cloth is far from the origin.
     pub(crate) roundings: Vec<Vec3>,
     /// For each collider, if it has a skin.
@@ -64,7 +67,7 @@ impl State {
         let model = &self.model;
         let found = (self.positions.len(), self.velocities.len(), self.colliders.len());
         let wanted = (model.particles(), model.particles(), model.scene().colliders.len());
-        if found == wanted {
+        if found == wanted && self.collider_forces.iter().all(|forces| forces.len() == wanted.2) {
             return Ok(());
         }
         let problem = format!(

@@ -64,7 +64,7 @@ fn peak_speed_of(body: u32, own: Obstacle) -> f32 {
         let other = party(row, body);
         let speed = speed_near(other, row, convex_of(own));
         let gap = nearest_surface(other, own.collider.centre).distance - reach_of(own.collider);
-        peak_speed = max(peak_speed, select(0.0, speed, gap < (surface_speed(own) + speed) * substep.seconds));
+        peak_speed = max(peak_speed, select(0.0, speed, gap < (surface_speed(own) + speed) * substep.seconds && other.collider.world == own.collider.world));
     }
     return peak_speed;
 }
@@ -151,6 +151,22 @@ fn find_with(body: u32, own: Obstacle, row: u32, peak_speed: f32) {
     }
 }
 
+// See src/model/fingers.rs.
+fn body_meets(own: Collider, row: u32) -> bool {
+    return own.world == colliders[row].world && (own.partner == 0u || is_body(row));
+}
+
+// Only into its `rigids`, since its partner has yet to read the body.
+fn drive_finger(body: u32) {
+    let mount = colliders[substep.colliders + body];
+    if mount.partner != 0u {
+        let partner = mount.partner - 1u;
+        let driven = drive(bodies[body], bodies[partner], mount, colliders[substep.colliders + partner], substep.elapsed, substep.seconds);
+        rigids[body].velocity = driven[0];
+        rigids[body].angular_velocity = driven[1];
+    }
+}
+
 fn find(body: u32) {
     let last_count = constraints[body].count;
     constraints[body].count = 0u;
@@ -159,7 +175,7 @@ fn find(body: u32) {
     let peak_speed = peak_speed_of(body, own);
     first_manifold = body * MAX_MANIFOLDS;
     for (var row = 0u; row < first_mesh_row() + mesh_count(); row++) {
-        if row < substep.colliders || row > substep.colliders + body {
+        if (row < substep.colliders || row > substep.colliders + body) && body_meets(own.collider, row) {
             find_with(body, own, row, peak_speed);
         }
     }
@@ -218,6 +234,14 @@ fn solve_bodies(@builtin(local_invocation_index) body: u32) {
     if exists {
         bodies[body].velocity += substep.fall;
         rigids[body] = struck(rigid_of(bodies[body]), bodies[body].force * substep.seconds, bodies[body].torque * substep.seconds);
+        bodies[body].velocity = rigids[body].velocity;
+    }
+    synchronise();
+    if exists {
+        drive_finger(body);
+    }
+    synchronise();
+    if exists {
         bodies[body].velocity = rigids[body].velocity;
         bodies[body].angular_velocity = rigids[body].angular_velocity;
     }

@@ -79,11 +79,18 @@ fn start_walk(tree: vec4u) -> Walk {
     return walk;
 }
 
-// Steps to the next feature among the first `count` of a tree whose leaf overlaps `bounds`. Past the last, it gives `count`.
-fn next_feature(tree: vec4u, count: u32, bounds: Bounds, walk: ptr<function, Walk>) -> u32 {
+// Among the first `count` features of a set: from the first of a node's world to the end of its last.
+fn range_for(node: u32, tree: u32, count: u32) -> vec2u {
+    return min(objects[nodes[node].owner].features[tree], vec2u(count));
+}
+
+// Steps to the next feature in a `range` of a tree whose leaf overlaps `bounds`. Past the last, it gives the range's end.
+fn next_feature(tree: vec4u, range: vec2u, bounds: Bounds, walk: ptr<function, Walk>) -> u32 {
+    let count = range.y;
     while (walk.index << (2u * walk.level)) < count {
         let here = *walk;
-        if here.level > 0u && overlap(bounds, stored_bounds(here.first_box + here.index)) {
+        let is_in_range = ((here.index + 1u) << (2u * here.level)) > range.x;
+        if here.level > 0u && is_in_range && overlap(bounds, stored_bounds(here.first_box + here.index)) {
             *walk = Walk(here.level - 1u, 4u * here.index, here.first_box - level_length(tree.y, here.level - 1u));
             continue;
         }
@@ -91,7 +98,7 @@ fn next_feature(tree: vec4u, count: u32, bounds: Bounds, walk: ptr<function, Wal
         while walk.index % 4u == 0u {
             *walk = Walk(walk.level + 1u, walk.index / 4u, walk.first_box + level_length(tree.y, walk.level));
         }
-        if here.level == 0u {
+        if here.level == 0u && is_in_range {
             return here.index;
         }
     }
@@ -199,11 +206,11 @@ fn consider(category: u32, first: u32, second: u32) {
 
 // Like `next_feature`, but only those that themselves overlap and share no node with `own`. Before `earlier`,
 // only those that have not strayed.
-fn next_overlap(tree: vec4u, count: u32, own: vec4u, bounds: Bounds, earlier: u32, walk: ptr<function, Walk>) -> u32 {
+fn next_overlap(tree: vec4u, range: vec2u, own: vec4u, bounds: Bounds, earlier: u32, walk: ptr<function, Walk>) -> u32 {
     var index: u32;
     loop {
-        index = next_feature(tree, count, bounds, walk);
-        if index == count {
+        index = next_feature(tree, range, bounds, walk);
+        if index == range.y {
             break;
         }
         let other = features[tree.x + index];
@@ -249,7 +256,8 @@ fn search_around(feature: u32) {
         let is_cloth_pair = own_set < SHELLS && side == 0u;
         let is_second = own_set >= SHELLS || (is_cloth_pair && kind == FACES);
         let category = select(VERTEX_SHELL + select(kind, FACES - kind, is_second), u32(kind == SEGMENTS), is_cloth_pair);
-        let count = select(tree.y, tree.w * u32(collides), is_cloth_pair);
+        let range = range_for(own.x, FACES - kind + side * SHELLS, select(tree.y, tree.w * u32(collides), is_cloth_pair));
+        let count = range.y;
         if count == 0u || (is_second && turn == 0u) {
             continue;
         }
@@ -258,7 +266,7 @@ fn search_around(feature: u32) {
         let earlier = select(select(0u, feature - tree.x, category == EDGE_CLOTH), count, is_second);
         var overlaps = 0u;
         loop {
-            let index = next_overlap(tree, count, own, bounds, earlier, &walk);
+            let index = next_overlap(tree, range, own, bounds, earlier, &walk);
             if index == count {
                 break;
             }

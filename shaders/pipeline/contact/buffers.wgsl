@@ -41,10 +41,15 @@ struct Object {
     tube: f32,
     reach: f32,
     groups: u32,
+    world: u32,
+    // For each set, where the features of its world begin and end. Worlds lie through each other, so boxes cannot part them.
+    features: array<vec2u, 6>,
 }
 
 fn share_a_group(first_node: u32, second_node: u32) -> bool {
-    return (object_of(first_node).groups & object_of(second_node).groups) != 0u;
+    let first = &objects[nodes[first_node].owner];
+    let second = &objects[nodes[second_node].owner];
+    return (first.groups & second.groups) != 0u && first.world == second.world;
 }
 
 // See src/pipeline/contact/nodes.rs.

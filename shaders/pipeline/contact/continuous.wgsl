@@ -228,8 +228,9 @@ fn join_zones(category: u32, four: vec4u) {
 fn support_of_node(node: u32) -> vec4f {
     let origin = placements[topology.origin_cloth].origin;
     var nearest = vec4f(0.0);
-    for (var index = 0u; index < substep.colliders; index++) {
-        let obstacle = obstacle_at(index, substep.elapsed + substep.seconds, cloths[nodes[node].cloth], origin);
+    let cloth = cloths[nodes[node].cloth];
+    for (var index = 0u; index < cloth.colliders; index++) {
+        let obstacle = obstacle_at(cloth.first_collider + index, substep.elapsed + substep.seconds, cloth, origin);
         let surface = nearest_surface(obstacle, nodes[node].position);
         let is_nearer = all(nearest.xyz == vec3f(0.0)) || surface.distance - obstacle.margin < nearest.w;
         if is_nearer && (obstacle.collider.radius > 0.0 || obstacle.collider.margin_share == 1.0) {

@@ -70,8 +70,8 @@ fn correct_node(node: u32) {
     loads[substep.particles + vertex] += vec4f(change * (substep.force_rate / nodes[node].inverse_mass), 0.0);
     var particle = join_particle(heads[vertex], tails[vertex]);
     let cloth = nodes[node].cloth;
-    for (var index = 0u; index < substep.colliders; index++) {
-        let obstacle = obstacle_at(index, substep.elapsed + substep.seconds, cloths[cloth], placements[cloth].origin);
+    for (var index = 0u; index < cloths[cloth].colliders; index++) {
+        let obstacle = obstacle_at(cloths[cloth].first_collider + index, substep.elapsed + substep.seconds, cloths[cloth], placements[cloth].origin);
         change += deflection(obstacle, particle.position, change, substep.seconds);
     }
     react(vertex, change - struck);

@@ -90,10 +90,11 @@ fn pull_around(item: u32) {
     let tree = topology.sets[FACES];
     let own = features[tree.x + item];
     let bounds = feature_bounds(own);
+    let range = range_for(own.x, FACES, tree.w);
     var walk = start_walk(tree);
     for (var overlaps = 0u; overlaps < MAX_OVERLAPS; overlaps++) {
-        let index = next_feature(tree, tree.w, bounds, &walk);
-        if index == tree.w {
+        let index = next_feature(tree, range, bounds, &walk);
+        if index == range.y {
             return;
         }
         var faces = array(own.xyz, features[tree.x + index].xyz);

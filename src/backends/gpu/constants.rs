@@ -9,7 +9,7 @@ use crate::geometry::proximity;
 use crate::physics::forces::{air, load};
 use crate::physics::integrators::explicit::Timing;
 use crate::physics::integrators::{active_set, conjugate_gradients, filter, implicit, step_control};
-use crate::physics::rigid::{body, constraint, convex, facet, manifold, polytope, primitive};
+use crate::physics::rigid::{body, constraint, convex, facet, finger, manifold, polytope, primitive};
 use crate::physics::{collider, contact};
 use crate::pipeline::contact::{Class, broad_phase, continuous, intersection, narrow_phase, solver};
 use crate::scene::Integrator;
@@ -144,6 +144,7 @@ pub fn body_constants() -> String {
         ("MAX_TURN", body::MAX_TURN),
         ("MAX_LIFT_SPEED", body::MAX_LIFT_SPEED),
         ("BODY_TOLERANCE", constraint::BODY_TOLERANCE),
+        ("FINGER_RECOVERY_SHARE", finger::FINGER_RECOVERY_SHARE),
         ("BODY_SLOP_SHARE", constraint::BODY_SLOP_SHARE),
         ("OPENING_SHARE", constraint::OPENING_SHARE),
     ];

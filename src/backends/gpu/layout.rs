@@ -169,6 +169,8 @@ shader_struct!(Cloth {
     pressure: f32,
     first_gust: Vec3,
     last_gust: Vec3,
+    first_collider: u32,
+    colliders: u32,
 });
 
 impl Cloth {
@@ -181,6 +183,10 @@ impl Cloth {
     fn new(span: &Span, cloth: &ClothModel, tables: Tables) -> Self {
         let (model, stencil, [first_gust, last_gust]) =
             (span.model, &cloth.stencil, span.gusts(cloth).map(|gust| gust.as_vec3()));
+        let [first_collider, end] = [0, 1].map(|next| {
+            let world = |&index: &u32| model.scene().colliders[index as usize].collision_groups.world;
+            model.collider_set().primitives.partition_point(|index| world(index) < cloth.groups.world + next) as u32
+        });
         let pair = |pair| DVec2::from_array(pair).as_vec2();
         let Sheet { particles, first_vertex, .. } = Sheet::new(cloth, 0);
         Self {
@@ -214,6 +220,8 @@ impl Cloth {
             pressure: cloth.pressure as f32,
             first_gust,
             last_gust,
+            first_collider,
+            colliders: end - first_collider,
         }
     }
 }
@@ -252,6 +260,11 @@ shader_struct!(Collider {
     origin: Vec3,
     rolling_resistance: f32,
     groups: u32,
+    world: u32,
+    partner: u32,
+    acceleration: f32,
+    outward: Vec3,
+    speed: f32,
 });
 
 impl Collider {
@@ -259,6 +272,8 @@ impl Collider {
     pub fn new(model: &Model, index: usize) -> Self {
         let collider = &model.scene().colliders[index];
         let (core, radius) = collider.shape.core_and_radius();
+        let finger = model.collider_set().body_of(index).and_then(|body| model.collider_set().bodies[body].finger);
+        let motor = finger.map(|finger| finger.motor).unwrap_or_default();
         Self {
             shape: match collider.shape {
                 Shape::Plane => SHAPE_PLANE,
@@ -273,6 +288,11 @@ impl Collider {
             margin_share: model.margin_share(index) as f32,
             rolling_resistance: collider.rolling_resistance as f32,
             groups: collider.collision_groups.bits(),
+            world: collider.collision_groups.world,
+            partner: finger.map_or(0, |finger| finger.partner as u32 + 1),
+            acceleration: motor.acceleration as f32,
+            outward: motor.outward.as_vec3(),
+            speed: motor.speed as f32,
             ..Self::default()
         }
     }

@@ -187,6 +187,7 @@ fn constraints() -> &'static str {
         "physics/rigid/primitive",
         "physics/rigid/facet",
         "physics/rigid/constraint",
+        "physics/rigid/finger",
         "pipeline/bodies/meshes",
         "pipeline/bodies/constraints"
     )

@@ -1,4 +1,6 @@
 //! The parts of glTF's JSON that give shapes and their motion, and the GLB container around it.
+//!
+//! `gltf-json` would hold transforms in f32, and refuse indices that are written as floats.
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};

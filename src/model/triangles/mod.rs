@@ -22,6 +22,7 @@ use crate::formats::{Parts, Repaired};
 use crate::geometry::bvh::cluster;
 use crate::geometry::{Edges, closed_parts, side_vertices};
 use rest_shape::RestShape;
+pub use rest_shape::area;
 
 #[derive(Debug)]
 pub struct Triangles {
@@ -80,6 +81,12 @@ pub struct Settings {
 }
 
 impl Triangles {
+    /// While it is being sewn: each vertex that a stitch pulls to another, with that one.
+    pub fn open_stitches(&self) -> impl Iterator<Item = [u32; 2]> {
+        let pairs = (0..).zip(&self.sewn_to).map(|(vertex, &target)| [vertex, target]);
+        pairs.filter(|&[vertex, target]| vertex != target && self.areas[vertex as usize] > 0.0)
+    }
+
     fn new(Source { repaired, digest, seam_names, .. }: &Source, settings: Settings) -> Result<Self, String> {
         let Settings { anisotropy, is_open, is_inflated, uv_scale, ref factors } = settings;
         let mut repaired = repaired.clone();

@@ -112,3 +112,24 @@ pub fn activate_contact<R: Real>(
     active.freedom =
         Freedom::select(active_sets & !slides, Freedom::all_or_nothing(!active_sets, zero), active.freedom);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::physics::motion::ColliderState;
+    use crate::scene::Collider;
+
+    #[test]
+    fn friction_does_not_push_a_particle_that_has_bounced() {
+        let floor = Collider::plane();
+        let obstacle = Obstacle::<f64> { margin: 1e-3, ..Obstacle::bare(&floor, &ColliderState::initial(&floor)) };
+        let (velocity, none) = (Vector::new(1.0, 0.5, 0.0), Vector::zero(0.0));
+        let motion = Motion { position: Vector::new(0.0, 1e-3, 0.0), travel: velocity, velocity };
+        let freedom = Freedom::all_or_nothing(true, 0.0);
+        let mut active = ActiveSet { motion, freedom, friction: none, brake: none };
+        let impulse = Vector::new(0.0, 2.0, 0.0);
+        let mut loading = Loading { impulse, inertia: 1.0, max_pressure: 0.1, may_let_go: true, velocity };
+        activate_contact(&mut active, &mut loading, true, &obstacle, 1e-3);
+        assert_eq!((active.freedom.axis.y, active.friction.x, active.brake.z), (1.0, 0.0, 0.0));
+    }
+}

@@ -4,6 +4,7 @@ pub mod body;
 pub mod constraint;
 pub mod convex;
 pub mod facet;
+pub mod finger;
 pub mod manifold;
 pub mod polytope;
 pub mod primitive;

@@ -100,7 +100,9 @@ impl Constraints {
             let (first, own) = (self.found.len(), collider_set.primitives.len() + body);
             let peak_speed = self.peak_speed(&self.parties[own], span.model.substep_seconds());
             for party in (0..collider_set.primitives.len()).chain(own + 1..self.parties.len()) {
-                self.find_with(span, (body, first), party, peak_speed, rigids);
+                if collider_set.body_meets(span.model.scene(), body, self.parties[party].collider) {
+                    self.find_with(span, (body, first), party, peak_speed, rigids);
+                }
             }
             let size = self.parties[own].convex.size();
             self.last

@@ -11,6 +11,7 @@ use crate::Model;
 use crate::physics::motion::ColliderState;
 use crate::physics::rigid::body::{Rigid, tumbled};
 use crate::physics::rigid::constraint::Padding;
+use crate::physics::rigid::finger::drive;
 
 #[derive(Default)]
 pub struct Movers {
@@ -70,6 +71,24 @@ impl Movers {
         }
     }
 
+    fn drive_fingers(&mut self, span: &Span) {
+        let (models, elapsed) = (&span.model.collider_set().bodies, span.elapsed(span.substeps.start));
+        for (body, model) in models.iter().enumerate() {
+            let Some(partner) = model.finger.map(|finger| finger.partner).filter(|&partner| body < partner) else {
+                continue;
+            };
+            let state = |body: usize| ColliderState { velocity: self.rigids[body].velocity, ..self.bodies[body] };
+            let driven = [[body, partner], [partner, body]].map(|pair| {
+                let mounts = pair.map(|body| span.collider(models[body].collider, elapsed));
+                let motor = models[pair[0]].finger.expect("a finger's partner is one").motor;
+                (pair[0], drive(pair.map(state), mounts, motor, span.model.substep_seconds()))
+            });
+            for (body, velocities) in driven {
+                [self.rigids[body].velocity, self.rigids[body].angular_velocity] = velocities;
+            }
+        }
+    }
+
     /// Through the one substep of `span`.
     pub fn step_bodies(&mut self, span: &Span) {
         let (models, seconds) = (&span.model.collider_set().bodies, span.model.substep_seconds());
@@ -78,6 +97,7 @@ impl Movers {
             state.velocity += span.environment.gravity * seconds;
             self.rigids.push(Rigid::new(state, model.mass, model.inertia).struck(force * seconds, torque * seconds));
         }
+        self.drive_fingers(span);
         self.constraints.find(span, &self.bodies, &self.rigids);
         self.constraints.solve(&mut self.rigids, seconds, false);
         for ((state, rigid), model) in self.bodies.iter_mut().zip(&mut self.rigids).zip(models) {

@@ -7,7 +7,7 @@ use glam::{DVec3, EulerRot, Vec3};
 use super::layering::hull;
 use super::posing::Posing;
 use crate::geometry::FaceTree;
-use crate::model::{Model, Pose, Solid, Triangles};
+use crate::model::{Model, Pose, Solid};
 use crate::pipeline::contact::stitches::{CLOSING_SECONDS, FULL_PULL_SECONDS, pull};
 use crate::scene::{Cloth, Collider, Scene, Solver, World};
 use crate::{ColliderState, Options, Result, Simulation};
@@ -253,7 +253,7 @@ impl Phase {
             self.obstacles.iter().any(|tree| tree.hits(position(from), position(to) - position(from)).next().is_some())
         };
         let of_end = |end: u32| (cloth.vertices().start + end, onwards[end as usize].normalize_or_zero());
-        Ok(stitches(mesh).filter(is_blocked).map(|ends| ends.map(of_end)).collect())
+        Ok(mesh.open_stitches().filter(is_blocked).map(|ends| ends.map(of_end)).collect())
     }
 
     /// The widest gap, unless all seams are closed.
@@ -264,7 +264,7 @@ impl Phase {
             return Ok(None);
         };
         let positions = &state.positions[cloth.vertices().start as usize..];
-        let gaps = stitches(mesh).map(|[vertex, target]| {
+        let gaps = mesh.open_stitches().map(|[vertex, target]| {
             let width = positions[vertex as usize].distance(positions[target as usize]).into();
             Gap { vertex, width, share: width / cloth.spacing() }
         });
@@ -274,10 +274,7 @@ impl Phase {
     pub fn has_blown_up(&mut self) -> Result<bool> {
         let (all, model) = (self.positions()?, &self.simulation.model);
         Ok(all.iter().zip(model.cloths()).any(|(positions, cloth)| {
-            let area = |face: [u32; 3]| {
-                let [a, b, c] = face.map(|vertex| positions[cloth.local(vertex)]);
-                (b - a).cross(c - a).length() / 2.0
-            };
+            let area = |face: [u32; 3]| crate::model::area(face.map(|vertex| positions[cloth.local(vertex)]));
             cloth.triangles().map(area).sum::<f64>() > BLOWN_UP_AREA * cloth.area()
         }))
     }
@@ -300,9 +297,4 @@ impl Phase {
             .map(|cloth| cloth.vertices().map(|vertex| state.exact_position(vertex)).collect())
             .collect())
     }
-}
-
-fn stitches(mesh: &Triangles) -> impl Iterator<Item = [u32; 2]> {
-    let pairs = (0..).zip(&mesh.sewn_to).map(|(vertex, &target)| [vertex, target]);
-    pairs.filter(|&[vertex, target]| vertex != target && mesh.areas[vertex as usize] > 0.0)
 }

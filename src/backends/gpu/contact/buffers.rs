@@ -1,7 +1,7 @@
 //! The buffers of the contact pipeline. `shaders/pipeline/contact/buffers.wgsl` explains their fields.
 
 use encase::ShaderType;
-use glam::{UVec3, UVec4, Vec3, Vec4};
+use glam::{UVec2, UVec3, UVec4, Vec3, Vec4};
 
 use super::shells::{ShellPose, ShellVertex, Tether};
 use crate::backends::gpu::colliders::substeps_a_batch;
@@ -27,6 +27,8 @@ pub const TALLIES_BYTES: u64 = 48;
 pub const TALLY_BYTES: u64 = 108;
 const BOX_BYTES: u64 = 48;
 /// Of the impulses on one collider.
+/// Of `is_searched` in `Tallies`.
+pub const IS_SEARCHED_OFFSET: u64 = 32;
 const IMPULSE_BYTES: u64 = 48;
 
 shader_struct!(Topology {
@@ -58,6 +60,8 @@ shader_struct!(Object {
     tube: f32,
     reach: f32,
     groups: u32,
+    world: u32,
+    features: [UVec2; 6],
 });
 shader_struct!(Node {
     position: Vec3,
@@ -117,7 +121,7 @@ impl Buffers {
         let (topology, boxes) = Topology::new(model, &all);
         let features: Vec<_> =
             all.features.iter().flatten().flatten().map(|&nodes| UVec3::from(nodes).extend(0)).collect();
-        let objects: Vec<_> = (0..all.surfaces.len()).map(|index| Object::new(&all, index)).collect();
+        let objects = Object::all(&all);
         let turns: Vec<_> = (0..MAX_SWEEPS).flat_map(|turn| [turn; TABLE_STRIDE as usize / 4]).collect();
         let fitting = |count: u64, size: std::num::NonZeroU64| count.min(gpu.max_binding_bytes() / size);
         let pairs = fitting(pair_room(model, &all), Pair::min_size());
@@ -224,7 +228,19 @@ impl Topology {
 }
 
 impl Object {
-    fn new(all: &model::Topology, index: usize) -> Self {
+    fn all(all: &model::Topology) -> Vec<Self> {
+        let mut by_world = std::collections::BTreeMap::<u32, [UVec2; 6]>::new();
+        for (set, features) in all.features.as_flattened().iter().enumerate() {
+            for (index, nodes) in (0..).zip(features) {
+                let range = &mut by_world.entry(all.surface(nodes[0]).groups.world).or_default()[set];
+                *range = UVec2::new(if range.y == 0 { index } else { range.x }, index + 1);
+            }
+        }
+        let features = |index: usize| by_world.get(&all.surfaces[index].groups.world).copied().unwrap_or_default();
+        (0..all.surfaces.len()).map(|index| Self::new(all, index, features(index))).collect()
+    }
+
+    fn new(all: &model::Topology, index: usize, features: [UVec2; 6]) -> Self {
         let (own, [tube, reach]) = (&all.surfaces[index], all.tube_and_reach(index));
         Self {
             first_node: own.nodes.start as u32,
@@ -241,6 +257,8 @@ impl Object {
             restitution: own.restitution as f32,
             cone: own.cone as f32,
             groups: own.groups.bits(),
+            world: own.groups.world,
+            features,
             tube: tube as f32,
             reach: reach as f32,
         }

@@ -162,7 +162,10 @@ impl GpuEngine {
         let any_moves = any_moves(span.model, span.colliders);
         self.copy_inheritance(encoder, span.model);
         if let Some(contact) = self.storage.contact.as_ref().filter(|_| edits.break_with_the_past()) {
-            encoder.clear_buffer(contact.get("tallies"), 0, None);
+            // Worlds that go on keep their warm starts, or their grips would slip whenever another starts over.
+            let some_go_on = span.model.has_worlds() && edits.positions.len() < span.model.cloths().len();
+            let (start, size) = if some_go_on { (contact::buffers::IS_SEARCHED_OFFSET, Some(4)) } else { (0, None) };
+            encoder.clear_buffer(contact.get("tallies"), start, size);
         }
         self.is_finished &= edits.is_empty() && span.substeps.is_empty();
         if std::mem::take(&mut self.needs_clean_status) {

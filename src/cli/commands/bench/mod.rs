@@ -9,7 +9,7 @@ mod workload;
 
 use std::path::PathBuf;
 
-use crate::{Backend, Gpu, KernelShape, Model, Options, Simulation};
+use crate::{Backend, Batch, Gpu, KernelShape, Model, Options, Simulation};
 use serde_json::json;
 
 use crate::cli::arguments::{Length, Overrides, Tuning, backend_parser};
@@ -36,7 +36,7 @@ const SWEEP: [&str; 12] = [
 ];
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("of_scene").args(["sets", "seconds", "frames", "stages"]).multiple(true).requires("scene"))]
+#[command(group = clap::ArgGroup::new("of_scene").args(["sets", "seconds", "frames", "stages", "worlds"]).multiple(true).requires("scene"))]
 pub struct Arguments {
     /// A scene to time from its start, in place of a sheet of each size
     #[arg(conflicts_with_all = ["sizes", "self_collision", "plot"])]
@@ -68,6 +68,10 @@ pub struct Arguments {
     /// Step the scene once, and also give the share of each stage of its frames
     #[arg(long)]
     stages: bool,
+    /// Time a batch of so many worlds of the scene
+    #[arg(long, value_name = "N", conflicts_with = "stages", allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(crate::limits::MAX_WORLDS)))]
+    worlds: Option<u32>,
     /// Run all that is needed to judge and tune a GPU, in under eight minutes, and write it to a new Markdown file
     #[arg(long, value_name = "FILE")]
     #[arg(conflicts_with_all = ["scene", "sizes", "backend", "sweep", "self_collision", "min_time", "plot", "tables", "kernel_shape", "json"])]
@@ -119,6 +123,10 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
             super::warm_up(&mut simulation)?;
             let measured = match frames {
                 Some(frames) if arguments.stages => vec![measure_stages(&mut simulation, frames)?],
+                Some(frames) if let Some(worlds) = arguments.worlds => {
+                    let batch = &mut Batch::new(&vec![simulation.scene().clone(); worlds as usize], options.clone())?;
+                    vec![measure_batch(batch, &mut simulation, frames, arguments.min_time)?]
+                }
                 Some(frames) => vec![measure_scene(&mut simulation, frames, arguments.min_time)?],
                 None => measure_sheet(&mut simulation, size, arguments.min_time)?,
             };
@@ -196,6 +204,28 @@ fn measure_scene(simulation: &mut Simulation, frames: u64, min_time: f64) -> Out
         stopwatch.time(|| step(simulation, frames))
     })?;
     Ok(Row::new(simulation, simulation.model(), &repeats, frames))
+}
+
+/// One of its worlds `alone` gives the count of the substeps. A frame is one of all worlds.
+fn measure_batch(batch: &mut Batch, alone: &mut Simulation, frames: u64, min_time: f64) -> Outcome<Row> {
+    let (stopwatch, worlds) = (Stopwatch::new(batch.gpu()), Vec::from_iter(0..batch.models().len()));
+    step(alone, frames)?;
+    let repeats = stopwatch::repeat(min_time, 1, |_| {
+        batch.reset(&worlds).and_then(|()| batch.wait())?;
+        stopwatch.time(|| {
+            (0..frames).try_for_each(|_| interrupt::check(alone).and_then(|()| Ok(batch.step()?)))?;
+            Ok(batch.wait()?)
+        })
+    })?;
+    let (row, count) = (Row::new(alone, alone.model(), &repeats, frames), worlds.len() as f64);
+    Ok(Row {
+        pose: "batch",
+        particles: row.particles * worlds.len(),
+        particle_steps_per_second: row.particle_steps_per_second * count,
+        timestamp_particle_steps_per_second: row.timestamp_particle_steps_per_second.map(|rate| rate * count),
+        dispatches_per_frame: batch.cost().dispatches_per_frame,
+        ..row
+    })
 }
 
 fn measure_stages(simulation: &mut Simulation, frames: u64) -> Outcome<Row> {

@@ -69,7 +69,8 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     if frames == 0 {
         return Err(Failure::bad_input("there is nothing to compare in 0 frames; use --frames 1 or more"));
     }
-    if model.particles() == 0 && model.scene().colliders.iter().all(|collider| collider.mass.is_none()) {
+    let has_bodies = model.scene().colliders.iter().any(|collider| collider.mass.is_some());
+    if model.particles() == 0 && !has_bodies {
         return Err(Failure::bad_input("there is nothing to compare: the scene has no cloth and no rigid body"));
     }
     let backend = match arguments.backend {
@@ -134,7 +135,6 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     let failures = errors.iter().filter(|error| !error.passes(tolerance)).count();
     let worst = largest(&|error| if failures > 0 && error.passes(tolerance) { 0.0 } else { error.size() });
     let amplified = errors.iter().filter(|error| error.rounding.is_some()).count();
-    let has_bodies = model.scene().colliders.iter().any(|collider| collider.mass.is_some());
     let unjudged = (amplified == errors.len())
         .then_some("every frame amplifies rounding; use a calmer scene")
         .or((exercise.max_speed == 0.0 && !has_bodies).then_some("nothing moves; unpin some of the cloth"));

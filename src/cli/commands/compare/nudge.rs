@@ -55,10 +55,11 @@ pub fn explain(
             step_from(simulation, &nudged).map(|ending| ending.points)
         };
         if !is_wide {
-        let response = FrameError::new(start.model(), 0, &end(&mut reference, before)?, expected).size();
-        if response >= RESPONSE_SHARE * error {
-            return Ok(Some(Rounding::Response(response)));
-        }}
+            let response = FrameError::new(start.model(), 0, &end(&mut reference, before)?, expected).size();
+            if response >= RESPONSE_SHARE * error {
+                return Ok(Some(Rounding::Response(response)));
+            }
+        }
         let ends = [end(&mut tested, before)?, end(&mut reference, &of_tested)?];
         let agreement = FrameError::new(start.model(), 0, &ends[0], &ends[1]).size();
         if agreement <= tolerance.min(RESPONSE_SHARE * error) {
@@ -70,9 +71,8 @@ pub fn explain(
 
 fn nudged(start: &State, seed: u64, roundings: f32) -> State {
     let (model, mut nudged, mut random) = (start.model(), start.clone(), fastrand::Rng::with_seed(seed));
-    let mut nudge = |size: f64| {
-        Vec3::from([(); 3].map(|()| 2.0 * random.f32() - 1.0)) * (size as f32 * roundings * f32::EPSILON)
-    };
+    let mut nudge =
+        |size: f64| Vec3::from([(); 3].map(|()| 2.0 * random.f32() - 1.0)) * (size as f32 * roundings * f32::EPSILON);
     for cloth in model.cloths() {
         let size = cloth.area().sqrt() / 2.0;
         for vertex in cloth.vertices().filter(|vertex| cloth.pins().binary_search(vertex).is_err()) {

@@ -11,7 +11,6 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::glam::DVec3;
 use crate::io::{RecordOptions, Recorder, recovery_advice};
 use crate::render::View;
 use crate::{Model, Restored, Simulation, State};
@@ -134,14 +133,13 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
     let (crossings, stepping) = (arguments.crossings.then(Vec::new), (Duration::ZERO, 0));
     let saved = arguments.resume.as_deref().map(|path| (path, simulation.frame()));
-    let mut run =
-        Run { arguments, simulation, recorder, crossings, forces: None, stepping, saved, is_catching_up: true };
+    let mut run = Run { arguments, simulation, recorder, crossings, stepping, saved, is_catching_up: true };
     let state = match run.simulate(restored, frames) {
         Ok(state) => state,
         Err(failure) => return Err(run.salvage(failure, &leftovers)),
     };
-    let Run { mut simulation, recorder, crossings, forces, stepping, .. } = run;
-    let mut report = Report::new(&simulation, &state, stepping, crossings, forces)?;
+    let Run { mut simulation, recorder, crossings, stepping, .. } = run;
+    let mut report = Report::new(&simulation, &state, stepping, crossings)?;
     report.dressing_seconds = dressing_seconds;
     let text = if arguments.json { format!("{:#}", report.json()) } else { report.summary() };
     let blow_up = report.blow_up.clone();
@@ -185,8 +183,6 @@ struct Run<'a> {
     recorder: Recorder,
     /// For each frame so far, if they are counted.
     crossings: Option<Vec<[u64; 2]>>,
-    /// Of the cloth on each collider in the last frame, in N.
-    forces: Option<Vec<DVec3>>,
     /// The time spent on stepping, and the frames stepped.
     stepping: (Duration, u64),
     /// The last checkpoint, and its frame.
@@ -255,10 +251,19 @@ impl Run<'_> {
             self.note(state)?;
         }
         let start = Instant::now();
-        if self.arguments.json && frame + 1 == frames && !self.simulation.scene().colliders.is_empty() {
+        let is_last = frame + 1 == frames;
+        let is_exported =
+            (is_last || self.keeps(frame + 1)) && self.arguments.outputs.iter().any(Recorder::takes_forces);
+        if (is_exported || (is_last && self.arguments.json)) && !self.simulation.scene().colliders.is_empty() {
+            if !is_saved {
+                interrupt::check(&self.simulation)?;
+            }
             match self.simulation.step_measuring_forces() {
-                Err(refusal @ crate::Error::Invalid { .. }) => console::note(format_args!("note: {refusal}")),
-                measured => self.forces = Some(measured?),
+                Err(refusal @ crate::Error::Invalid { .. }) if is_last => {
+                    console::note(format_args!("note: {refusal}"))
+                }
+                Err(crate::Error::Invalid { .. }) => {}
+                measured => drop(measured?),
             }
         }
         if self.simulation.frame() == frame {
@@ -268,7 +273,7 @@ impl Run<'_> {
                 interrupt::step(&mut self.simulation)
             }?;
         }
-        if self.needs(frame + 1) || frame + 1 == frames {
+        if self.needs(frame + 1) || is_last {
             self.simulation.wait()?;
         }
         self.stepping = (self.stepping.0 + start.elapsed(), self.stepping.1 + 1);

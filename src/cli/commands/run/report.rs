@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::glam::DVec3;
 use crate::{Measurements, Simulation, State};
 use serde_json::json;
 
@@ -21,8 +20,6 @@ pub struct Report<'a> {
     particle_steps_per_second: f64,
     /// For each frame from 0, if they were counted: through cloth, and through colliders.
     crossings: Option<Vec<[u64; 2]>>,
-    /// On each collider in the last frame, in N.
-    forces: Option<Vec<DVec3>>,
 }
 
 impl<'a> Report<'a> {
@@ -32,7 +29,6 @@ impl<'a> Report<'a> {
         state: &'a State,
         (stepping, frames): (Duration, u64),
         crossings: Option<Vec<[u64; 2]>>,
-        forces: Option<Vec<DVec3>>,
     ) -> Outcome<Self> {
         let (model, step_seconds) = (simulation.model(), stepping.as_secs_f64());
         let particle_steps = simulation.particle_steps() as f64;
@@ -52,7 +48,6 @@ impl<'a> Report<'a> {
             step_seconds,
             particle_steps_per_second,
             crossings,
-            forces,
         })
     }
 
@@ -112,7 +107,7 @@ impl<'a> Report<'a> {
                 "quaternion": collider.orientation,
                 "velocity": collider.velocity,
                 "angular_velocity": collider.angular_velocity,
-                "force": self.forces.as_ref().map(|forces| forces[index]),
+                "force": state.collider_forces.as_ref().map(|forces| forces[index]),
             })
         });
         json!({
@@ -141,18 +136,7 @@ impl<'a> Report<'a> {
             "collider_crossings": self.counts(1),
             "memory_bytes": simulation.cost().memory_bytes,
             "state_hash": format!("{:016x}", state.fingerprint()),
-            "effort": {
-                "steps": effort.steps,
-                "rejected_steps": effort.rejected_steps,
-                "iterations": effort.iterations,
-                "shortfalls": effort.shortfalls,
-                "rounds": effort.rounds,
-                "repeated_searches": effort.repeated_searches,
-                "shortened_rounds": effort.shortened_rounds,
-                "tangled_rounds": effort.tangled_rounds,
-                "overfull_rounds": effort.overfull_rounds,
-                "contacts": effort.contacts,
-            },
+            "effort": effort,
             "warnings": model.warnings().iter().chain(&effort.warnings()).map(ToString::to_string).chain(self.blow_up.clone()).collect::<Vec<_>>(),
             "cloths": crate::cli::commands::cloths_json(model),
             "colliders": colliders.collect::<Vec<_>>(),
