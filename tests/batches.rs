@@ -143,3 +143,14 @@ fn worlds_that_do_not_match_are_refused() {
     assert_mentions(&changed(|scene| scene.colliders.swap(0, 1)), &["world 1", "names"]);
     assert_mentions(&changed(|scene| scene.colliders[0].friction = -1.0), &["world 1", "friction"]);
 }
+
+#[test]
+fn a_reset_world_is_untangled_as_a_new_one_is() {
+    let sheet = Cloth::grid([8, 8], [0.3, 0.3]).made_of(stretchy(20.0)).self_colliding();
+    let scene = scene_of([sheet.clone(), sheet.at([0.011, 0.004, 0.013]).rotated([0.0, 0.0, 3.0])]);
+    let mut batch = start_batch(&vec![scene; 2], Backend::Gpu);
+    assert!(batch.states().unwrap()[1].crossings().unwrap() > 0);
+    step_batch(&mut batch, 1);
+    batch.reset(&[1]).unwrap();
+    assert_eq!(step_batch(&mut batch, 1)[1].crossings().unwrap(), 0);
+}

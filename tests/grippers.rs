@@ -142,3 +142,46 @@ fn a_grasp_holds_the_near_vertices_through_edits_and_checkpoints() {
         assert!(height(&mut simulation) < -0.04, "{backend}");
     }
 }
+
+#[test]
+fn a_grasp_leaves_every_kind_of_pin_alone() {
+    let mut soft = Pin::vertices([1]);
+    soft.weight = 0.5;
+    let mut scene =
+        scene_of([Cloth::grid([2, 2], [0.1; 2]).pinned(soft).pinned(Pin::vertices([0]).attached_to("body"))]);
+    scene.colliders.push(Collider::sphere(0.01).at([0.0, 0.1, 0.0]).with_mass(0.1).named("body"));
+    assert_eq!(start(&scene, Backend::Cpu).grasp(0, 1.0).unwrap(), [2, 3]);
+}
+
+#[test]
+fn fingers_that_are_pressed_on_a_table_yield_and_pinch_up_what_lies_there() {
+    for backend in [Backend::Cpu, Backend::Gpu] {
+        let mut material = stretchy(100.0);
+        material.thickness = 0.002;
+        let mut scene =
+            scene_of([Cloth::grid([13, 5], [0.15, 0.05]).at([0.0, 0.001, 0.0]).made_of(material).self_colliding()]);
+        let mut hand = Collider::sphere(0.005).at([0.0, 0.1, 0.0]);
+        hand.gripper = Some(Gripper::new(["left", "right"], 2.0));
+        let finger = |name, x| {
+            Collider::cuboid([0.008, 0.04, 0.025]).at([x, 0.023, 0.0]).named(name).with_mass(0.01).with_friction(1.0)
+        };
+        scene.colliders =
+            vec![hand, finger("left", -0.025), finger("right", 0.025), Collider::plane().with_friction(0.3)];
+        let mut simulation = start(&scene, backend);
+        let carry = |simulation: &mut Simulation, heights: [f64; 2]| {
+            for frame in 1..=12 {
+                let height = heights[0] + (heights[1] - heights[0]) * f64::from(frame) / 12.0;
+                simulation.move_collider(0, [0.0, height, 0.0], DQuat::IDENTITY).unwrap();
+                simulation.step().unwrap();
+            }
+        };
+        carry(&mut simulation, [0.1, 0.09]);
+        step_seconds(&mut simulation, 0.6);
+        assert_within(simulation.step_measuring_forces().unwrap()[1].y, 1.0, 0.03, backend);
+        simulation.move_fingers(0, 0.0).unwrap();
+        step_seconds(&mut simulation, 1.0);
+        carry(&mut simulation, [0.09, 0.2]);
+        let top = simulation.state().unwrap().positions.iter().map(|position| position.y).fold(0.0, f32::max);
+        assert!(top > 0.1, "{backend}: {top}");
+    }
+}

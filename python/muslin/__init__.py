@@ -7,6 +7,28 @@
 (625, 3)
 """
 
-from muslin._muslin import Batch, BlowUpError, Checkpoint, Error, Image, Recorder, Scene, Simulation, __version__
+from muslin._muslin import (
+    FABRICS,
+    Batch,
+    BlowUpError,
+    Checkpoint,
+    Error,
+    Image,
+    Recorder,
+    Scene,
+    Simulation,
+    __version__,
+)
 
-__all__ = ["Batch", "BlowUpError", "Checkpoint", "Error", "Image", "Recorder", "Scene", "Simulation", "__version__"]
+__all__ = [
+    "FABRICS",
+    "Batch",
+    "BlowUpError",
+    "Checkpoint",
+    "Error",
+    "Image",
+    "Recorder",
+    "Scene",
+    "Simulation",
+    "__version__",
+]

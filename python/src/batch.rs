@@ -1,5 +1,6 @@
 //! `muslin.Batch`
 
+use muslin::glam::{DQuat, DVec3};
 use muslin::{Model, State};
 use pyo3::prelude::*;
 
@@ -18,6 +19,7 @@ pub struct Batch {
     /// Until the next change.
     states: Option<Vec<State>>,
     painter: Painter,
+    owner: calls::Owner,
 }
 
 #[pymethods]
@@ -30,12 +32,13 @@ impl Batch {
         let inner = py.detach(|| muslin::Batch::new(&scenes, options)).raise()?;
         calls::warn(py, inner.models().flat_map(Model::warnings))?;
         let painter = Painter { gpu: inner.gpu().cloned().or(named), photographer: None };
-        Ok(Self { inner, states: None, painter })
+        Ok(Self { owner: calls::Owner::new(inner.backend(), threads), inner, states: None, painter })
     }
 
     /// Advances every world by so many frames. It releases the GIL, and Ctrl-C ends it after a whole frame.
     #[pyo3(signature = (frames = 1))]
     fn step(&mut self, py: Python, frames: i64) -> PyResult<()> {
+        self.owner.check()?;
         let inner = self.edit();
         calls::step_frames(py, frames, |is_last| if is_last { inner.step_measuring_forces() } else { inner.step() })
     }
@@ -127,9 +130,14 @@ impl Batch {
     /// For each world, whether its cloth has blown up. Reset such a world; the others go on either way.
     #[getter]
     fn failed<'py>(&mut self, py: Python<'py>) -> PyResult<Any<'py>> {
-        let finite = self.states(py)?.iter().map(|state| state.blown_up_cloth().is_ok_and(|cloth| cloth.is_some()));
-        let finite = Vec::from_iter(finite);
-        array(py, self.inner.has_failed().zip(finite).map(|(own, finite)| own || finite).collect(), &[self.__len__()])
+        let has_blown_up =
+            self.states(py)?.iter().map(|state| state.blown_up_cloth().is_ok_and(|cloth| cloth.is_some()));
+        let has_blown_up = Vec::from_iter(has_blown_up);
+        array(
+            py,
+            self.inner.has_failed().zip(has_blown_up).map(|(own, has_blown_up)| own || has_blown_up).collect(),
+            &[self.__len__()],
+        )
     }
 
     /// For each world.
@@ -150,11 +158,12 @@ impl Batch {
         let (index, count) = (collider.collider(self.model())?, self.__len__());
         let positions = position.map(|given| for_each::<3>("position", given, count)).transpose()?;
         let turns = orientations(orientation, rotation, count)?;
-        let placement = |(world, now): (usize, muslin::ColliderState)| {
-            let position = positions.as_ref().map_or(now.position, |all| all[world].into());
-            (position, turns.as_ref().map_or(now.orientation, |all| all[world]))
+        let placement = |(world, now): (usize, (DVec3, DQuat))| {
+            let position = positions.as_ref().map_or(now.0, |all| all[world].into());
+            (position, turns.as_ref().map_or(now.1, |all| all[world]))
         };
-        let placements = Vec::from_iter(self.inner.colliders(index).raise()?.into_iter().enumerate().map(placement));
+        let placements =
+            Vec::from_iter(self.inner.collider_goals(index).raise()?.into_iter().enumerate().map(placement));
         self.inner.move_collider(index, &placements).raise()
     }
 
@@ -186,14 +195,7 @@ impl Batch {
 
     /// `Simulation.render` of one world.
     #[pyo3(signature = (world, size = SIZE, *, camera = None, view = "fabric"))]
-    fn render(
-        &mut self,
-        py: Python,
-        world: i64,
-        size: (i64, i64),
-        camera: Option<&Any>,
-        view: &str,
-    ) -> PyResult<Image> {
+    fn render(&mut self, py: Python, world: i64, size: [i64; 2], camera: Option<&Any>, view: &str) -> PyResult<Image> {
         let world = within("world", world, self.__len__())?;
         let state = self.states(py)?[world].clone();
         self.painter.render(py, &state, size, camera, view)

@@ -58,6 +58,27 @@ pub fn until_done(py: Python, mut work: impl FnMut() -> muslin::Result<bool> + S
     Ok(())
 }
 
+/// The process that made an object, unless that needs neither a thread nor a device.
+#[derive(Clone, Copy)]
+pub struct Owner(Option<u32>);
+
+impl Owner {
+    pub fn new(backend: muslin::Backend, threads: Option<i64>) -> Self {
+        Self((backend == muslin::Backend::Gpu || threads != Some(1)).then(std::process::id))
+    }
+
+    /// A forked child has neither, and would wait for them for ever.
+    pub fn check(self) -> PyResult<()> {
+        if self.0.is_none_or(|owner| owner == std::process::id()) {
+            return Ok(());
+        }
+        Err(refuse(
+            "fork",
+            "this was made in the parent process; make it in the child, or with backend=\"cpu\" and threads=1",
+        ))
+    }
+}
+
 /// `step` is told whether the frame is the last.
 pub fn step_frames(py: Python, frames: i64, mut step: impl FnMut(bool) -> muslin::Result<()> + Send) -> PyResult<()> {
     let mut left: u64 = natural("frames", frames)?;

@@ -9,7 +9,7 @@ use crate::arrays::{Any, array};
 use crate::calls::{Raise, natural, refuse};
 use crate::tables;
 
-pub const SIZE: (i64, i64) = (640, 480);
+pub const SIZE: [i64; 2] = [640, 480];
 
 /// A picture with its depths and its camera. A notebook shows it.
 #[pyclass(module = "muslin", frozen)]
@@ -80,11 +80,11 @@ impl Painter {
         &mut self,
         py: Python,
         state: &State,
-        size: (i64, i64),
+        size: [i64; 2],
         camera: Option<&Any>,
         view: &str,
     ) -> PyResult<Image> {
-        let (size, view) = ([natural("size", size.0)?, natural("size", size.1)?], view.parse().raise()?);
+        let (size, view) = ([natural("size", size[0])?, natural("size", size[1])?], view.parse().raise()?);
         let camera = match camera {
             Some(given) => tables::value("camera", given)?
                 .try_into()

@@ -23,6 +23,8 @@ fn run_command(py: Python, program: Vec<OsString>, arguments: Vec<OsString>) -> 
 #[pymodule]
 fn _muslin(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    let fabrics = muslin::scene::Fabric::ALL.iter().map(|fabric| fabric.name());
+    module.add("FABRICS", pyo3::types::PyTuple::new(module.py(), fabrics)?)?;
     module.add("Error", module.py().get_type::<calls::Error>())?;
     module.add("BlowUpError", module.py().get_type::<calls::BlowUpError>())?;
     module.add_class::<batch::Batch>()?;

@@ -26,12 +26,12 @@ impl Recorder {
         py: Python,
         simulation: Py<Simulation>,
         paths: Vec<PathBuf>,
-        size: Option<(i64, i64)>,
+        size: Option<[i64; 2]>,
         view: &str,
         characters: bool,
     ) -> PyResult<Self> {
         let mut options = muslin::io::RecordOptions::default();
-        if let Some((width, height)) = size {
+        if let Some([width, height]) = size {
             options.picture_size = Some([natural("size", width)?, natural("size", height)?]);
         }
         (options.view, options.characters) = (view.parse().raise()?, characters);

@@ -1,12 +1,13 @@
 //! `muslin.Scene`
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use muslin::toml::{Table, Value};
 use pyo3::prelude::*;
 
-use crate::arrays::Any;
-use crate::calls::{Raise, refuse};
+use crate::arrays::{Any, array};
+use crate::calls::{Key, Raise, refuse};
 use crate::tables;
 
 /// What is simulated: cloths, colliders, the world and the solver. It never changes, and it pickles.
@@ -62,6 +63,22 @@ impl Scene {
     /// Writes a scene file.
     fn save(&self, path: PathBuf) -> PyResult<()> {
         self.0.save(path).raise()
+    }
+
+    /// A cloth before anything is sewn or dressed: its "positions", "triangles" and "uv", and its "stitches" as pairs of vertices.
+    fn layout<'py>(&self, py: Python<'py>, cloth: Key) -> PyResult<HashMap<&'static str, Any<'py>>> {
+        let model = py.detach(|| muslin::Model::new(&self.0)).raise()?;
+        let cloth = &model.cloths()[cloth.cloth(&model)?];
+        let (first, count) = (cloth.vertices().start, cloth.vertices().len());
+        let uvs = model.uvs().skip(first as usize).take(count).flat_map(|uv| uv.to_array());
+        let corners = Vec::from_iter(cloth.triangles().flatten().map(|vertex| vertex - first));
+        let triangles = corners.len() / 3;
+        Ok(HashMap::from([
+            ("positions", array(py, cloth.layout().flat_map(|own| own.to_array()).collect(), &[count, 3])?),
+            ("triangles", array(py, corners, &[triangles, 3])?),
+            ("uv", array(py, uvs.collect(), &[count, 2])?),
+            ("stitches", array(py, cloth.stitch_ends().flatten().collect(), &[cloth.stitches(), 2])?),
+        ]))
     }
 
     /// The meshes, patterns, caches and lists that it names.
@@ -128,5 +145,8 @@ fn sets(overrides: Option<&Any>) -> PyResult<Vec<String>> {
         let (key, value): (String, Any) = item?.extract()?;
         Ok(format!("{key}={}", tables::value(&key, &value)?))
     };
-    items.try_iter()?.map(set).collect()
+    let mut sets: Vec<String> = items.try_iter()?.map(set).collect::<PyResult<_>>()?;
+    // A table is set before the keys in it, or it would erase them.
+    sets.sort_by_key(|set| set.bytes().take_while(|&letter| letter != b'=').filter(|&letter| letter == b'.').count());
+    Ok(sets)
 }

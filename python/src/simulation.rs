@@ -26,6 +26,7 @@ pub struct Simulation {
     /// Until the next change.
     state: Option<State>,
     painter: Painter,
+    owner: calls::Owner,
 }
 
 #[pymethods]
@@ -38,20 +39,21 @@ impl Simulation {
         let inner = py.detach(|| muslin::Simulation::with_options(&scene, options)).raise()?;
         calls::warn(py, inner.model().warnings())?;
         let painter = Painter { gpu: inner.gpu().cloned().or(named), photographer: None };
-        Ok(Self { inner, state: None, painter })
+        Ok(Self { owner: calls::Owner::new(inner.backend(), threads), inner, state: None, painter })
     }
 
     /// Advances by so many frames. It releases the GIL, and Ctrl-C ends it after a whole frame.
     #[pyo3(signature = (frames = 1))]
     fn step(&mut self, py: Python, frames: i64) -> PyResult<()> {
+        self.owner.check()?;
         let inner = self.edit();
-        calls::step_frames(py, frames, |is_last| {
-            if is_last && !inner.scene().colliders.is_empty() {
-                inner.step_measuring_forces().map(drop)
-            } else {
-                inner.step()
-            }
-        })
+        calls::step_frames(
+            py,
+            frames,
+            |is_last| {
+                if is_last { inner.step_measuring_forces_if_possible() } else { inner.step() }
+            },
+        )
     }
 
     /// Steps the frames that fit `elapsed` seconds of your own clock, at most 0.1, and returns how many. The rest is carried over.
@@ -224,7 +226,7 @@ impl Simulation {
     ///
     /// `camera` is a dict like a scene's, and by default the scene's own. It needs a GPU or a software adapter, on any backend.
     #[pyo3(signature = (size = SIZE, *, camera = None, view = "fabric"))]
-    fn render(&mut self, py: Python, size: (i64, i64), camera: Option<&Any>, view: &str) -> PyResult<Image> {
+    fn render(&mut self, py: Python, size: [i64; 2], camera: Option<&Any>, view: &str) -> PyResult<Image> {
         let state = self.state(py)?.clone();
         self.painter.render(py, &state, size, camera, view)
     }
@@ -244,7 +246,7 @@ impl Simulation {
         self.inner.move_collider(index, position, orientation).raise()
     }
 
-    /// Puts a collider at a pose at once, with its fingers and the cloths that it holds. It pushes nothing.
+    /// Puts a collider at a pose at once, with its fingers and the cloths that are attached to it. It pushes nothing.
     #[pyo3(signature = (collider, position = None, orientation = None, *, rotation = None))]
     fn place_collider(
         &mut self,
@@ -486,8 +488,8 @@ impl Simulation {
         [orientation, rotation]: [Option<&Any>; 2],
     ) -> PyResult<(usize, DVec3, DQuat)> {
         let index = collider.collider(self.model())?;
-        let now = self.inner.colliders()[index];
-        let position = position.map_or(Ok(now.position), |given| vector("position", given))?;
-        Ok((index, position, orientations(orientation, rotation, 1)?.map_or(now.orientation, |all| all[0])))
+        let now = self.inner.collider_goals()[index];
+        let position = position.map_or(Ok(now.0), |given| vector("position", given))?;
+        Ok((index, position, orientations(orientation, rotation, 1)?.map_or(now.1, |all| all[0])))
     }
 }

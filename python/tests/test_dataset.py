@@ -85,13 +85,13 @@ def test_items_are_the_runs_of_their_recorded_values(scene, tmp_path, command):
     sets = [word for key, value in records[2]["values"].items() for word in ("--set", f"{key}={value}")]
     command("run", scene, "--backend", "cpu", "--frames", 5, "--every", 2, "-o", tmp_path / "a.npz", *sets)
     with tarfile.open(out / records[2]["shard"]) as shard:
-        assert shard.getnames() == ["00000002.json", "00000002.npz"]
+        assert shard.getnames() == ["00000002.npz", "00000002.json"]
         data = shard.extractfile("00000002.npz").read()
     assert data == (tmp_path / "a.npz").read_bytes() and len(np.load(io.BytesIO(data))["times"]) == 4
 
 
 def test_a_bad_pattern_is_recorded_and_the_others_are_sewn(tmp_path):
-    tables, patterns, out = muslin.Scene.open("pillow").to_dict(), tmp_path / "patterns", tmp_path / "out"
+    tables, patterns, out = muslin.Scene.open("pillow").to_dict(), tmp_path / "patterns", tmp_path / "patterns" / "out"
     (patterns / "inner").mkdir(parents=True)
     (patterns / "a.json").write_text("{")
     (patterns / "._a.json").write_text("")
@@ -108,6 +108,19 @@ def test_a_bad_pattern_is_recorded_and_the_others_are_sewn(tmp_path):
         and "item 0 failed" in finish(start(*words, "--retry-failed"))[1]
     )
     assert contents(out) == before
+
+    (patterns / "a.json").write_bytes((patterns / "inner" / "b.json").read_bytes())
+    assert (
+        "0 failed" in finish(start(*words, "--retry-failed"))[1]
+        and manifest(out)[0]["state_hash"] == good["state_hash"]
+    )
+    whole = (out / good["shard"]).read_bytes()
+    with tarfile.open(out / good["shard"]) as shard:
+        (out / good["shard"]).write_bytes(whole[: shard.getmembers()[-1].offset])
+    assert "is damaged" in finish(start(*words))[1]
+    (out / good["shard"]).write_bytes(whole)
+    (patterns / "a.json").write_text("{")
+    assert "a.json has changed" in finish(start(*words))[1]
 
 
 def test_kills_lose_and_double_nothing(scene, tmp_path, unbroken):
@@ -133,7 +146,7 @@ def test_bad_input_is_refused_and_leaves_a_data_set_alone(scene, tmp_path):
         (out, ["--seed", 1], "differs in seed"),
         (out, ["--vary", "cloth.0.material.densty=uniform(1, 2)"], "density"),
         (out, ["--vary", "duration=log(0, 1)"], "above 0"),
-        (out, ["--patterns", out], "sewing_pattern"),
+        (tmp_path / "new", ["--patterns", out], "sewing_pattern"),
         (tmp_path, [], "holds other files"),
     ]:
         status, errors = finish(start(scene, folder, *words, *more))

@@ -1,6 +1,8 @@
 import json
+import os
 import pickle
 import signal
+import sys
 import threading
 import time
 
@@ -207,7 +209,7 @@ def test_a_recorder_that_meets_an_exception_leaves_earlier_files_alone(sim, tmp_
 
 
 def test_all_that_is_public_has_a_docstring():
-    classes = [getattr(muslin, name) for name in muslin.__all__ if name[0] != "_"]
+    classes = [getattr(muslin, name) for name in muslin.__all__ if name.istitle() or "Error" in name]
     members = [getattr(own, name) for own in classes for name in vars(own) if name[0] != "_"]
     assert len(members) > 80 and [own for own in classes + members if not own.__doc__] == []
 
@@ -216,3 +218,40 @@ def test_the_command_has_its_exit_status(command):
     assert command("check", "towel").returncode == 0
     refused = command("check", "towl")
     assert refused.returncode == 2 and "towel" in refused.stderr
+
+
+def test_fingers_close_and_are_teleported_with_their_hand():
+    tables = muslin.Scene.open("gripper").to_dict()
+    del tables["cloth"], tables["collider"][0]["key"]
+    sim = muslin.Simulation(tables, "cpu")
+    sim.place_collider("hand", (0.18, 1.1, 0))
+    sim.move_fingers("hand", 0.022)
+    assert sum(sim.advance(0.051) for _ in range(4)) == 12
+    assert sim.collider_positions[1:3, 1] == pytest.approx([1.115, 1.085], abs=1e-5)
+
+
+def test_two_moves_in_a_frame_add_up(sim):
+    sim.move_collider("ball", position=(0, 1, 0))
+    sim.move_collider("ball", rotation=(0, 180, 0))
+    sim.step()
+    assert sim.collider_positions[0].tolist() == [0, 1, 0] and sim.collider_orientations[0, 1] == 1
+
+
+def test_a_table_is_set_before_the_keys_in_it(sim):
+    scene = sim.scene.replace({"cloth.0.material.density": 0.3, "cloth.0.material": "silk"})
+    assert scene.to_dict()["cloth"][0]["material"] == {"preset": "silk", "density": 0.3}
+
+
+def test_a_camera_rolls(sim):
+    image = sim.render([4, 4], camera={"position": [0, 0, 1], "target": [0, 0, 0], "up": [1, 0, 0]})
+    assert image.extrinsics[1] == pytest.approx([-1, 0, 0, 0])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_is_refused_its_parents_threads(sim):
+    if not (child := os.fork()):
+        try:
+            sim.step()
+        finally:
+            os._exit(0 if isinstance(sys.exception(), muslin.Error) else 1)
+    assert os.waitpid(child, 0)[1] == 0

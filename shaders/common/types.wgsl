@@ -164,6 +164,8 @@ struct Collider {
     acceleration: f32,
     outward: vec3f,
     speed: f32,
+    forward: vec3f,
+    is_hand: u32,
 }
 
 // Position (m, from the cloth's origin) and velocity (m/s). It is stored as a vec4 head and a

@@ -13,6 +13,7 @@ pub struct Outline {
     pub surfaces: Vec<Surface>,
     pub colliders: Vec<NamedShape>,
     /// Whether each frame also has the velocities and the forces on the colliders.
+    #[serde(skip)]
     pub has_dynamics: bool,
 }
 
@@ -45,12 +46,21 @@ impl Outline {
         }
     }
 
+    /// In postcard's format. What the first release did not write comes last, so that its spools can still be recovered.
     pub fn encode(&self) -> postcard::Result<Vec<u8>> {
-        postcard::to_stdvec(self)
+        postcard::to_stdvec(&(
+            self,
+            Vec::from_iter(self.surfaces.iter().map(|surface| &surface.parts)),
+            self.has_dynamics,
+        ))
     }
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        postcard::from_bytes(bytes).ok().filter(Self::is_sound)
+        let (mut outline, rest): (Self, _) = postcard::take_from_bytes(bytes).ok()?;
+        let parts: Vec<_>;
+        (parts, outline.has_dynamics) = postcard::from_bytes(rest).unwrap_or_default();
+        outline.surfaces.iter_mut().zip(parts).for_each(|(surface, parts)| surface.parts = parts);
+        Some(outline).filter(Self::is_sound)
     }
 
     pub fn vertices(&self) -> usize {

@@ -22,7 +22,7 @@ use crate::{Error, Result};
 pub const EXTENSION: &str = "spool";
 /// What the spools of every version start with.
 pub const KIND: &[u8] = b"muslin spool";
-const MAGIC: &[u8] = b"muslin spool 2\n";
+const MAGIC: &[u8] = b"muslin spool 1\n";
 
 /// Writes a whole file in one format.
 pub type Assemble = fn(&mut StagedFile, &Spool) -> io::Result<()>;

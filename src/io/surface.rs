@@ -19,6 +19,8 @@ pub struct Surface {
     pub uvs: Vec<Vec2>,
     /// One for each triangle. They take the place of `uvs` in the formats that can hold them.
     pub corner_uvs: Option<Vec<[Vec2; 3]>>,
+    /// A spool keeps them after its outline.
+    #[serde(skip)]
     pub parts: Parts,
 }
 

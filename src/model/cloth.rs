@@ -169,11 +169,21 @@ impl ClothModel {
 
     /// How many of its vertices are sewn to an earlier one.
     pub fn stitches(&self) -> usize {
+        self.stitch_ends().count()
+    }
+
+    /// Each of those with that one, counted within the cloth.
+    pub fn stitch_ends(&self) -> impl Iterator<Item = [u32; 2]> {
         let sewn = self
             .source
             .iter()
-            .flat_map(|source| source.repaired.sewn_to.iter().flatten().zip(&source.repaired.welded_to));
-        sewn.filter(|(sewn_to, welded_to)| sewn_to != welded_to).count()
+            .flat_map(|source| (0..).zip(source.repaired.sewn_to.iter().flatten().zip(&source.repaired.welded_to)));
+        sewn.filter(|(_, (sewn_to, welded_to))| sewn_to != welded_to).map(|(vertex, (&target, _))| [vertex, target])
+    }
+
+    /// Where the scene puts each vertex before anything is sewn or dressed, in m.
+    pub fn layout(&self) -> impl Iterator<Item = DVec3> {
+        self.vertices().map(|vertex| self.given_position(vertex))
     }
 
     /// The vertices that it is drawn with, if it has a render mesh.

@@ -9,6 +9,9 @@ use crate::physics::motion::ColliderState;
 use crate::physics::rigid::finger::Motor;
 use crate::scene::{Gripper, Scene};
 
+/// Fingers that are less than this share of their distance from their hand point nowhere.
+const MIN_AHEAD_SHARE: f64 = 1e-3;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Finger {
     /// Among the colliders.
@@ -50,6 +53,9 @@ impl ColliderSet {
             let holder = self.initial_state(scene, hand);
             let [own, other] = [first, second].map(|body| &scene.colliders[self.bodies[body].collider]);
             let apart = own.position - other.position;
+            let ahead = (own.position.midpoint(other.position) - holder.position).reject_from(apart);
+            let forward =
+                if ahead.length() > MIN_AHEAD_SHARE * apart.length() { ahead.normalize() } else { DVec3::ZERO };
             let reaches = [own, other].map(|finger| {
                 let (core, radius) = finger.shape.core_and_radius();
                 let axis = ColliderState::initial(finger).orientation.inverse() * apart.normalize_or_zero();
@@ -62,6 +68,7 @@ impl ColliderSet {
                     partner,
                     motor: Motor {
                         outward: orientation.inverse() * outward.normalize_or_zero(),
+                        forward: orientation.inverse() * forward,
                         speed: gripper.speed / 2.0,
                         acceleration: gripper.force / self.bodies[body].mass,
                     },
@@ -85,10 +92,10 @@ impl ColliderSet {
         self.bodies.iter().filter_map(|body| Some((body.collider, body.finger.as_ref()?)))
     }
 
-    /// Whether a `body` meets that collider. A finger goes wherever its hand takes it, so only other bodies stop it.
+    /// Whether a `body` meets that collider. A finger may overlap a hand.
     pub fn body_meets(&self, scene: &Scene, body: usize, collider: usize) -> bool {
         let [own, other] = [self.bodies[body].collider, collider].map(|index| &scene.colliders[index]);
         own.collision_groups.world == other.collision_groups.world
-            && (self.bodies[body].finger.is_none() || other.mass.is_some())
+            && (self.bodies[body].finger.is_none() || other.gripper.is_none())
     }
 }

@@ -188,7 +188,7 @@ impl Model {
     }
 
     /// For a model that joins these `worlds`, in which a search would meet all of them everywhere.
-    pub(crate) fn start_as<'a>(&self, worlds: impl Iterator<Item = &'a Self>) {
+    pub(crate) fn take_untangling_from<'a>(&self, worlds: impl Iterator<Item = &'a Self>) {
         let moves = (0..).zip(worlds).flat_map(|(world, own)| {
             own.untangling().iter().map(move |&(vertex, moved)| (world * own.particles() as u32 + vertex, moved))
         });
@@ -198,6 +198,14 @@ impl Model {
     /// Whether it joins the worlds of a batch.
     pub(crate) fn has_worlds(&self) -> bool {
         self.cloths().last().is_some_and(|cloth| cloth.groups.world > 0)
+    }
+
+    /// The moves (m) that free one of its cloths at the start, by the vertices of that.
+    pub(crate) fn untangling_of(&self, cloth: &ClothModel) -> Vec<(usize, DVec3)> {
+        let all = self.untangling();
+        let [first, end] =
+            [cloth.vertices().start, cloth.vertices().end].map(|vertex| all.partition_point(|own| own.0 < vertex));
+        all[first..end].iter().map(|&(vertex, moved)| (cloth.local(vertex), moved)).collect()
     }
 
     pub(crate) fn untangling(&self) -> &[(u32, DVec3)] {

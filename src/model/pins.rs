@@ -174,6 +174,12 @@ impl Anchor {
 }
 
 impl super::Model {
+    /// Whether a pin of the scene holds the vertex now, in any way.
+    pub(crate) fn has_pin(&self, vertex: u32) -> bool {
+        let mut anchors = self.anchors_of(self.cloth_index(vertex));
+        anchors.any(|anchor| !anchor.is_grasp && anchor.holds_at(self.0.time) && anchor.vertices.contains(&vertex))
+    }
+
     /// The same with these `grasps` in place of its own: for each vertex, the collider that holds it.
     pub(crate) fn grasping(self, grasps: &BTreeMap<u32, usize>) -> Self {
         if grasps.is_empty() && !self.0.anchors.iter().any(|anchor| anchor.is_grasp) {
@@ -189,7 +195,8 @@ impl super::Model {
             is_grasp: true,
         });
         let mut anchors: Vec<_> =
-            self.0.anchors.iter().filter(|anchor| !anchor.is_grasp).cloned().chain(added).collect();
+            added.chain(self.0.anchors.iter().filter(|anchor| !anchor.is_grasp).cloned()).collect();
+        // A pin of the scene comes later, and so wins.
         anchors.sort_by_key(|anchor| anchor.cloth);
         self.anchored(anchors, self.0.time)
     }

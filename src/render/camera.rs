@@ -69,13 +69,21 @@ impl Camera {
 
     /// From the world to the camera's axes, as in OpenCV: X to the right, Y down and Z ahead.
     pub fn extrinsics(&self) -> DMat4 {
-        DMat4::from_scale(DVec3::new(1.0, -1.0, -1.0)) * looking(self.position, self.target - self.position)
+        DMat4::from_scale(DVec3::new(1.0, -1.0, -1.0)) * self.view()
     }
 
     /// From those axes to the pixels of a picture of `size`. The middle of the top left one is at (0.5, 0.5).
     pub fn intrinsics(&self, size: [u32; 2]) -> DMat3 {
         let middle = glam::UVec2::from(size).as_dvec2().max(DVec2::ONE) / 2.0;
         DMat3::from_scale_angle_translation(DVec2::splat(middle.min_element() / self.spread()), 0.0, middle)
+    }
+
+    fn view(&self) -> DMat4 {
+        let along = self.target - self.position;
+        self.up.map_or_else(
+            || looking(self.position, along),
+            |up| look_to_mat4(self.position, along.normalize(), up.normalize()),
+        )
     }
 
     /// Half of the picture's shorter side, at a distance of one.
@@ -92,7 +100,7 @@ impl Camera {
     pub(super) fn clip_from_world(&self, [width, height]: [u32; 2], [first, last]: [f64; 2]) -> Mat4 {
         let aspect = f64::from(width) / f64::from(height);
         let projection = perspective(2.0 * (self.spread() / aspect.min(1.0)).atan(), aspect, first, last);
-        (projection * looking(self.position, self.target - self.position)).as_mat4()
+        (projection * self.view()).as_mat4()
     }
 }
 

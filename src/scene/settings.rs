@@ -170,7 +170,7 @@ super::named!(Integrator, "integrator", {
     Bdf2 = "bdf2",
 });
 
-/// A point of view, with Y up.
+/// A point of view.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `position` and `target`")]
@@ -182,6 +182,9 @@ pub struct Camera {
     /// The point in the middle of the picture, in m.
     #[cfg_attr(test, schemars(with = "[f64; 3]"))]
     pub target: DVec3,
+    /// What is up in the picture, for a camera that rolls. The default is Y.
+    #[cfg_attr(test, schemars(with = "Option<[f64; 3]>"))]
+    pub up: Option<DVec3>,
     /// Across the shorter side of the picture, in degrees.
     #[serde(default = "default_field_of_view", skip_serializing_if = "is_default_field_of_view")]
     pub field_of_view: f64,
@@ -198,6 +201,6 @@ fn is_default_field_of_view(degrees: &f64) -> bool {
 impl Camera {
     /// A camera at `position` that looks at `target`.
     pub fn new(position: impl Into<DVec3>, target: impl Into<DVec3>) -> Self {
-        Self { position: position.into(), target: target.into(), field_of_view: default_field_of_view() }
+        Self { position: position.into(), target: target.into(), up: None, field_of_view: default_field_of_view() }
     }
 }

@@ -439,6 +439,11 @@ impl super::Camera {
         let keys = Keys { scene, prefix: "camera.".to_owned() };
         keys.vector("position", self.position, MAX_COORDINATE, "m")?;
         keys.vector("target", self.target, MAX_COORDINATE, "m")?;
+        let sideways = self.up.map(|up| up.cross(self.target - self.position));
+        keys.refuse_any(
+            &[("up", sideways.is_some_and(|own| own.try_normalize().is_none()))],
+            "give a direction across the line of sight",
+        )?;
         keys.number("field_of_view", self.field_of_view, 1.0..=170.0, "degrees")?;
         let is_on_target = self.position.distance(self.target) < *LENGTH.start();
         keys.refuse_any(&[("position", is_on_target)], "it is on the target; move it away")

@@ -14,13 +14,13 @@ use super::options::Machine;
 use super::{Backend, Cost, Dressing, Options, Simulation, Target};
 use crate::checkpoint::Halt;
 use crate::limits::{MAX_BODIES, MAX_CLOTHS, MAX_COLLIDERS, MAX_COLLIDING_PARTICLES, MAX_WORLDS};
-use crate::pipeline::BodyEdit;
+use crate::pipeline::{BodyEdit, Field};
 use crate::threads::{Pool, Threads};
 use crate::{Error, Gpu, Model, Result, Scene, State};
 
 /// Worlds that never meet. They have the same meshes and the same colliders by name; any other value may differ.
 ///
-/// Off the GPU, a world has the bits that it has alone. A world that blows up is [flagged](Self::has_failed), and the others go on.
+/// Off the GPU, a world has the bits that it has alone. A world that is no longer finite is [flagged](Self::has_failed), and the others go on.
 /// Lists have an entry for each world, and a call that is refused changes nothing.
 ///
 /// ```
@@ -119,7 +119,7 @@ impl Batch {
         let start = |group: &Vec<&Model>| {
             let [_, _, ..] = group[..] else { return Simulation::start(group[0].clone(), &options) };
             let joined = Model::new(&Scene::joined(&Vec::from_iter(group.iter().map(|model| (model.scene(), 0.0)))))?;
-            joined.start_as(group.iter().copied());
+            joined.take_untangling_from(group.iter().copied());
             Simulation::start(joined, &options)
         };
         Ok(Self { simulations: groups.iter().map(start).collect::<Result<_>>()?, worlds, options, pool })
@@ -157,7 +157,7 @@ impl Batch {
 
     /// The same, and the [`states`](Self::states) then have their [`collider_forces`](State::collider_forces).
     pub fn step_measuring_forces(&mut self) -> Result<()> {
-        self.step_by(|simulation| simulation.step_measuring_forces().map(drop))
+        self.step_by(Simulation::step_measuring_forces_if_possible)
     }
 
     fn step_by(&mut self, step: fn(&mut Simulation) -> Result<()>) -> Result<()> {
@@ -199,11 +199,11 @@ impl Batch {
         })
     }
 
-    /// Where a `collider` is in each world: see [`Simulation::colliders`].
-    pub fn colliders(&self, collider: usize) -> Result<Vec<crate::ColliderState>> {
-        let all: Vec<_> = self.simulations.iter().map(Simulation::colliders).collect();
+    /// [`Simulation::collider_goals`] of a `collider` in each world.
+    pub fn collider_goals(&self, collider: usize) -> Result<Vec<(DVec3, DQuat)>> {
+        let all: Vec<_> = self.simulations.iter().map(Simulation::collider_goals).collect();
         Ok(self
-            .each(collider, &self.worlds)?
+            .in_each_world(collider, &self.worlds)?
             .into_iter()
             .map(|((simulation, index), _)| all[simulation][index])
             .collect())
@@ -211,19 +211,21 @@ impl Batch {
 
     /// [`Simulation::move_collider`] in each world, to a position (m) and an orientation.
     pub fn move_collider(&mut self, collider: usize, placements: &[(DVec3, DQuat)]) -> Result<()> {
-        for ((simulation, index), &(position, orientation)) in self.each(collider, placements)? {
+        for ((simulation, index), &(position, orientation)) in self.in_each_world(collider, placements)? {
             self.simulations[simulation].check_can_be_moved(index)?;
             check_placement(("position", position), ("orientation", orientation))?;
         }
-        self.each(collider, placements)?.into_iter().try_for_each(|((simulation, index), &(position, orientation))| {
-            self.simulations[simulation].move_collider(index, position, orientation)
-        })
+        self.in_each_world(collider, placements)?.into_iter().try_for_each(
+            |((simulation, index), &(position, orientation))| {
+                self.simulations[simulation].move_collider(index, position, orientation)
+            },
+        )
     }
 
     /// [`Simulation::move_fingers`] in each world, to a gap (m).
     pub fn move_fingers(&mut self, hand: usize, gaps: &[f64]) -> Result<()> {
         gaps.iter().try_for_each(|&gap| check_length("gap", gap).map(drop))?;
-        let hands = self.each(hand, gaps)?;
+        let hands = self.in_each_world(hand, gaps)?;
         hands
             .into_iter()
             .try_for_each(|((simulation, index), &gap)| self.simulations[simulation].move_fingers(index, gap))
@@ -232,7 +234,7 @@ impl Batch {
     /// [`Simulation::grasp`] in some `worlds`.
     pub fn grasp(&mut self, collider: usize, radius: f64, worlds: &[usize]) -> Result<()> {
         check_length("radius", radius)?;
-        for (simulation, colliders) in self.some(collider, worlds)? {
+        for (simulation, colliders) in self.by_simulation(collider, worlds)? {
             let simulation = &mut self.simulations[simulation];
             let positions = simulation.despite_failures(Simulation::state)?.positions;
             let counts = colliders.into_iter().map(|index| {
@@ -247,7 +249,7 @@ impl Batch {
 
     /// [`Simulation::release_grasp`] in some `worlds`.
     pub fn release_grasp(&mut self, collider: usize, worlds: &[usize]) -> Result<()> {
-        for (simulation, colliders) in self.some(collider, worlds)? {
+        for (simulation, colliders) in self.by_simulation(collider, worlds)? {
             let simulation = &mut self.simulations[simulation];
             if colliders.into_iter().filter(|&index| simulation.plan_release(index)).count() > 0 {
                 simulation.adopt_grasps()?;
@@ -261,7 +263,7 @@ impl Batch {
         let holds = |((simulation, index), _): ((usize, usize), _)| {
             self.simulations[simulation].grasped(index).next().is_some()
         };
-        Ok(self.each(collider, &self.worlds)?.into_iter().map(holds).collect())
+        Ok(self.in_each_world(collider, &self.worlds)?.into_iter().map(holds).collect())
     }
 
     /// Returns some `worlds` to their time 0.
@@ -295,28 +297,29 @@ impl Batch {
         for own in restarts.chunk_by(|a, b| owners[a.0] == owners[b.0]) {
             let index = owners[own[0].0];
             let simulation = &mut self.simulations[index];
-            let is_joined = simulation.model.has_worlds();
-            if is_joined {
-                simulation.despite_failures(Simulation::wait)?;
-            }
-            for (world, model) in own {
-                let world = &mut self.worlds[*world];
+            if let ([.., (world, model)], false) = (own, simulation.model.has_worlds()) {
                 match model {
-                    _ if is_joined => world.start = simulation.frame(),
-                    Some(model) => *simulation = Simulation::start(model.clone(), &self.options)?,
+                    Some(model) => {
+                        *simulation = Simulation::start(model.clone(), &self.options)?;
+                        self.worlds[*world].model = model.clone();
+                    }
                     None => simulation.reset(),
                 }
-                model.iter().for_each(|model| world.model = model.clone());
+                continue;
             }
-            if is_joined {
-                let delayed = self
-                    .worlds
-                    .iter()
-                    .filter(|world| world.simulation == index)
-                    .map(|world| (world.model.scene(), world.start as f64 / world.model.scene().solver.fps));
-                let scene = Scene::joined(&delayed.collect::<Vec<_>>());
-                simulation.restart(&scene, own.iter().map(|&(world, _)| &self.worlds[world]))?;
+            simulation.despite_failures(Simulation::wait)?;
+            let mut worlds = self.worlds.clone();
+            for (world, model) in own {
+                worlds[*world].start = simulation.frame();
+                model.iter().for_each(|model| worlds[*world].model = model.clone());
             }
+            let delayed = worlds
+                .iter()
+                .filter(|world| world.simulation == index)
+                .map(|world| (world.model.scene(), world.start as f64 / world.model.scene().solver.fps));
+            let scene = Scene::joined(&delayed.collect::<Vec<_>>());
+            simulation.restart(&scene, own.iter().map(|&(world, _)| &worlds[world]))?;
+            self.worlds = worlds;
         }
         Ok(())
     }
@@ -326,16 +329,21 @@ impl Batch {
     }
 
     /// For each world: its simulation, a `collider` as that counts it, and one of the `values`.
-    fn each<'a, T>(&self, collider: usize, values: &'a [T]) -> Result<Vec<((usize, usize), &'a T)>> {
+    fn in_each_world<'a, T>(&self, collider: usize, values: &'a [T]) -> Result<Vec<((usize, usize), &'a T)>> {
         check_index("collider", collider, "a world", self.worlds[0].model.colliders().len())?;
         check_entries("worlds", values.len(), self.worlds.len())?;
         Ok(self.worlds.iter().map(|world| (world.simulation, world.colliders().start + collider)).zip(values).collect())
     }
 
     /// By simulation, a `collider` of some `worlds`.
-    fn some(&self, collider: usize, worlds: &[usize]) -> Result<std::collections::BTreeMap<usize, Vec<usize>>> {
+    fn by_simulation(
+        &self,
+        collider: usize,
+        worlds: &[usize],
+    ) -> Result<std::collections::BTreeMap<usize, Vec<usize>>> {
         self.check_worlds(worlds)?;
-        let (all, mut some) = (self.each(collider, &self.worlds)?, std::collections::BTreeMap::<_, Vec<_>>::new());
+        let (all, mut some) =
+            (self.in_each_world(collider, &self.worlds)?, std::collections::BTreeMap::<_, Vec<_>>::new());
         worlds
             .iter()
             .map(|&world| all[world].0)
@@ -371,10 +379,15 @@ impl Simulation {
                     *self.body_edit(body) = BodyEdit::new(self.kinematics.states[collider]);
                 }
             }
-            for cloth in world.cloths() {
+            for (cloth, own) in world.cloths().zip(world.model.cloths()) {
                 has_woken |= self.halts.remove(&cloth).is_some();
                 self.edits.kicks.extract_if(self.model.cloths()[cloth].vertices(), |_, _| true).for_each(drop);
-                self.start_cloth(cloth);
+                self.edits.set_state(cloth, Field::Initial);
+                self.edits.positions.insert(cloth, Field::Untangled(world.model.untangling_of(own)));
+                self.unstarted.remove(&cloth);
+                if self.frame() > 0 {
+                    self.perturb(cloth);
+                }
             }
         }
         match (has_released, has_woken) {

@@ -79,12 +79,6 @@ impl Simulation {
         }
         self.handles.push(ClothHandle::new());
         self.jumps.push(0);
-        self.start_cloth(index);
-        self.rearrange().map(|()| self.handles[index])
-    }
-
-    /// From where the scene places it.
-    pub(super) fn start_cloth(&mut self, index: usize) {
         self.edits.set_state(index, Field::Initial);
         if self.frame() == 0 {
             self.unstarted.insert(index, DAffine3::IDENTITY);
@@ -92,6 +86,7 @@ impl Simulation {
             self.edits.positions.insert(index, Field::Untangled(self.untangling(index, DAffine3::IDENTITY)));
             self.perturb(index);
         }
+        self.rearrange().map(|()| self.handles[index])
     }
 
     /// If the last cloth of `scene` is a garment, dresses all that share its wearer, and returns them.
@@ -150,13 +145,11 @@ impl Simulation {
     pub(super) fn untangle_unstarted(&mut self) {
         let unstarted = std::mem::take(&mut self.unstarted);
         for (&index, &teleported) in &unstarted {
-            let (cloth, all) = (&self.model.cloths()[index], self.model.untangling());
-            let [first, end] =
-                [cloth.vertices().start, cloth.vertices().end].map(|vertex| all.partition_point(|own| own.0 < vertex));
+            let in_scene = self.model.untangling_of(&self.model.cloths()[index]);
             // Cloths that were moved together still lie through each other as they do in the scene.
             let has_company = || unstarted.iter().any(|(&other, &its)| other != index && its == teleported);
-            let moves: Vec<_> = if teleported == DAffine3::IDENTITY || (first < end && has_company()) {
-                all[first..end].iter().map(|&(vertex, moved)| (cloth.local(vertex), moved)).collect()
+            let moves: Vec<_> = if teleported == DAffine3::IDENTITY || (!in_scene.is_empty() && has_company()) {
+                in_scene
             } else {
                 self.untangling(index, teleported)
             };

@@ -135,6 +135,12 @@ impl Simulation {
         self.prepare()
     }
 
+    /// For each collider, between frames: where [`move_collider`](Self::move_collider) will take it, or else where it is.
+    pub fn collider_goals(&self) -> Vec<(DVec3, DQuat)> {
+        let goals = self.colliders().into_iter().zip(&self.targets);
+        goals.map(|(now, target)| target.goal.unwrap_or((now.position, now.orientation))).collect()
+    }
+
     pub(super) fn check_can_be_moved(&self, index: usize) -> Result<()> {
         self.check_has_no_keys(index)?;
         if self.scene().colliders[index].mass.is_some() {

@@ -8,6 +8,16 @@ use crate::physics::collider::{Obstacle, is_within_reach, nearest_surface};
 use crate::{Result, State};
 
 impl Simulation {
+    /// [`step_measuring_forces`](Self::step_measuring_forces) for a caller that reads them from the [`State`].
+    /// If there is no collider, or a GPU has no room for them, it only steps.
+    pub fn step_measuring_forces_if_possible(&mut self) -> Result<()> {
+        let frame = self.frame();
+        match (!self.model.colliders().is_empty()).then(|| self.step_measuring_forces()) {
+            None | Some(Err(crate::Error::Invalid { .. })) if self.frame() == frame => self.step(),
+            measured => measured.transpose().map(drop),
+        }
+    }
+
     /// Takes a whole frame as [`step`](Self::step) does, waits for it, and returns the mean force (N) of the cloth on each collider in it.
     ///
     /// That is the force of contact, and on a rigid body also the pull of the vertices that are attached to it.

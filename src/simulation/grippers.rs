@@ -54,7 +54,7 @@ impl Simulation {
         let is_taken = |&vertex: &u32| {
             positions[vertex as usize].as_dvec3().distance(centre) <= radius
                 && self.model.particle(vertex) == Some(vertex)
-                && (!self.model.is_pinned(vertex) || self.loads.grasps.contains_key(&vertex))
+                && !self.model.has_pin(vertex)
         };
         let held: Vec<_> = cloths.flat_map(|(_, cloth)| cloth.vertices()).filter(is_taken).collect();
         self.plan_release(collider);

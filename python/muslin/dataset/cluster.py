@@ -38,7 +38,7 @@ def on_ray(items: Iterator[Item], address: str, count: int | None) -> Generator[
         while True:
             room = count or ITEMS_A_CORE * max(int(ray.cluster_resources().get("CPU", 0)), 1)
             for item in islice(items, max(room - len(running), 0)):
-                paths = [path for path in item.files if Path(path).is_file()]
+                paths = [path for path, digest in item.files.items() if digest]
                 placed = task.options(num_cpus=1, num_gpus=int(item.backend == "gpu"), max_retries=ATTEMPTS - 1)
                 running[placed.remote(item, paths, *map(stored, paths))] = item
             if not running:

@@ -1,6 +1,7 @@
 """The command line of `muslin-dataset`."""
 
 import argparse
+import glob
 import os
 import signal
 import sys
@@ -22,9 +23,9 @@ FORMATS = ("npz", "npy", "obj", "pc2", "glb", "usda", "png", "gif", "csv")
 MAX_ITEMS = 10**8
 
 
-def positive(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < int(text) <= MAX_ITEMS):
-        raise argparse.ArgumentTypeError(f"{text!r} is out of range; use a whole number from 1 to {MAX_ITEMS}")
+def positive(text: str, least: int = 1) -> int:
+    if not (text.isascii() and text.isdigit() and least <= int(text) <= MAX_ITEMS):
+        raise argparse.ArgumentTypeError(f"{text!r} is out of range; use a whole number from {least} to {MAX_ITEMS}")
     return int(text)
 
 
@@ -49,7 +50,7 @@ def parser() -> argparse.ArgumentParser:
         help="each .json file in or under it replaces the scene's first pattern",
     )
     add("--seed", type=int, default=0, help="of the sampled values (default: 0)")
-    add("--frames", type=positive, metavar="N", help="default: the scene's duration")
+    add("--frames", type=lambda text: positive(text, 0), metavar="N", help="default: the scene's duration")
     add(
         "--every",
         type=lambda text: None if text == "last" else positive(text),
@@ -74,10 +75,11 @@ def parse_set(text: str) -> tuple[str, object]:
     return key.strip(), values[0] if len(values) == 1 else value.strip()
 
 
-def find_patterns(folder: Path) -> list[Path]:
-    """Hidden files are left out, such as the `._` ones that macOS adds to an archive."""
-    paths = (path for path in folder.absolute().rglob("*") if path.suffix.lower() == ".json" and path.is_file())
-    if patterns := sorted(path for path in paths if not path.name.startswith(".")):
+def find_patterns(folder: Path, out: Path) -> list[Path]:
+    """Hidden files and folders are left out, such as the `._` files that macOS adds to an archive."""
+    paths = (folder.absolute() / name for name in glob.glob("**/*", root_dir=folder, recursive=True))  # noqa: PTH207
+    found = sorted(path for path in paths if path.suffix.lower() == ".json" and path.is_file())
+    if patterns := [path for path in found if path.resolve() != (out / "plan.json").resolve()]:
         return patterns
     raise Error(f"--patterns {folder}: there is no .json file in or under it")
 
@@ -86,7 +88,7 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
     plan = Plan(
         scene=Scene.open(arguments.scene, dict(map(parse_set, arguments.set))),
         variations=[Variation.parse(text) for text in arguments.vary],
-        patterns=find_patterns(arguments.patterns) if arguments.patterns else [],
+        patterns=find_patterns(arguments.patterns, arguments.out) if arguments.patterns else [],
         count=arguments.count,
         seed=arguments.seed,
         frames=arguments.frames,
@@ -94,11 +96,17 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
         formats=sorted(set(arguments.format or ["npz"])),
         backend=arguments.backend,
         shard_size=arguments.shard_size,
+        folder=arguments.out,
     )
     if len(plan) > MAX_ITEMS:
         raise Error(f"--count: that makes {len(plan)} items; use at most {MAX_ITEMS}")
-    # A misspelt key would fail every item.
-    plan.scene.replace(plan.item(0).overrides)
+    # A misspelt key or choice would fail item after item.
+    values = plan.item(0).values
+    choices = [{own.key: value} for own in plan.variations if own.kind == "choice" for value in own.values]
+    for choice in choices or [{}]:
+        plan.scene.replace(values | choice)
+    if plan.folder.is_file():
+        raise Error(f"--out {plan.folder}: it is a file; give a folder")
     return plan
 
 
@@ -150,7 +158,7 @@ def main(words: Sequence[str] | None = None) -> int:
         plan = make_plan(arguments)
         arguments.out.mkdir(parents=True, exist_ok=True)
         with FileLock(arguments.out / LOCK, timeout=0):
-            return fill(plan, Store(arguments.out, plan), arguments)
+            return fill(plan, Store(plan), arguments)
     except Timeout:
         say(f"error: --out {arguments.out}: another run is writing it; wait for that, or stop it")
     except Error as error:

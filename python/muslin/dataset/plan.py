@@ -3,12 +3,13 @@
 import hashlib
 import json
 import math
+import os
 import random
 import re
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -58,12 +59,12 @@ class Variation:
 
 
 def parse_values(text: str) -> list[Any]:
-    """TOML's values with commas between them, or else bare words."""
-    try:
-        values: list[Any] = tomllib.loads(f"values = [{text}]")["values"]
-    except tomllib.TOMLDecodeError:
-        return [word.strip() for word in text.split(",")]
-    return values
+    """TOML's values with commas between them. A word may go without quotes, and a number without its leading 0."""
+    with suppress(tomllib.TOMLDecodeError):
+        values: list[Any] = tomllib.loads("values = [" + re.sub(r"(?<![\w./'\"])\.(?=\d)", "0.", text) + "]")["values"]
+        return values
+    words = text.split(",")
+    return [text.strip()] if len(words) == 1 else [value for word in words for value in parse_values(word)]
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,11 @@ class Item:
     """All that a worker needs, but for the bytes of the `files`."""
 
     index: int
-    tables: dict[str, Any]
-    overrides: dict[str, Any]
-    files: list[str]
+    values: dict[str, Any]
+    # With those values, or else why they were refused.
+    tables: dict[str, Any] | str
+    # The digest of each, by its path.
+    files: dict[str, str | None]
     frames: int | None
     every: int | None
     formats: list[str]
@@ -95,39 +98,37 @@ class Plan:
     formats: list[str]
     backend: str
     shard_size: int
+    folder: Path
 
     def __len__(self) -> int:
         return self.count * max(len(self.patterns), 1)
 
     def item(self, index: int) -> Item:
         # A generator for each key, so that adding one does not change the others.
-        overrides = {own.key: own.draw(random.Random(f"{self.seed} {index} {own.key}")) for own in self.variations}
+        values = {own.key: own.draw(random.Random(f"{self.seed} {index} {own.key}")) for own in self.variations}
         if self.patterns:
-            overrides[self._pattern_key] = str(self.patterns[index // self.count])
+            values[self._pattern_key] = str(self.patterns[index // self.count])
+        settings = (self.frames, self.every, self.formats, self.backend)
         try:
-            scene = self.scene.replace(overrides)
-        except Error:
-            # The worker meets the same error, and it is recorded for this item.
-            scene = self.scene
-        return Item(
-            index, self._tables, overrides, files_of(scene), self.frames, self.every, self.formats, self.backend
-        )
+            scene = self.scene.replace(values)
+        except Error as error:
+            return Item(index, values, str(error), {}, *settings)
+        return Item(index, values, scene.to_dict(), {path: digest(path) for path in files_of(scene)}, *settings)
 
     def describe(self) -> dict[str, Any]:
-        """Equal for two plans only if they give the same items."""
-        paths = files_of(self.scene) + [str(pattern) for pattern in self.patterns]
+        """With the same input files, two plans are equal in this only if they give the same items."""
+        flags = ("count", "seed", "frames", "every", "formats", "backend", "shard_size")
         return {
             "version": FORMAT_VERSION,
-            "scene": self._tables,
+            "scene": with_paths(self._tables, {path: self.portable(path) for path in files_of(self.scene)}),
             "vary": [vars(variation) for variation in self.variations],
-            "files": {
-                path: hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths if Path(path).is_file()
-            },
-            **{
-                name: getattr(self, name)
-                for name in ("count", "seed", "frames", "every", "formats", "backend", "shard_size")
-            },
+            "patterns": [self.portable(pattern) for pattern in self.patterns],
+            **{name: getattr(self, name) for name in flags},
         }
+
+    def portable(self, path: str | Path) -> str:
+        """From the data set's folder, so that both can be moved together."""
+        return os.path.relpath(Path(path).resolve(), self.folder.resolve())
 
     @cached_property
     def _tables(self) -> dict[str, Any]:
@@ -139,6 +140,22 @@ class Plan:
             if "file" in cloth.get("sewing_pattern", {}):
                 return f"cloth.{index}.sewing_pattern.file"
         raise Error("--patterns: no cloth of the scene has a `sewing_pattern` with a `file` for them to replace")
+
+
+def with_paths(value: Any, copies: dict[str, str]) -> Any:  # noqa: ANN401
+    if isinstance(value, dict):
+        return {key: with_paths(item, copies) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_paths(item, copies) for item in value]
+    return copies.get(value, value) if isinstance(value, str) else value
+
+
+@cache
+def digest(path: str) -> str | None:
+    """Its SHA-256, if it can be read."""
+    with suppress(OSError), Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def files_of(scene: Scene) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from muslin import Error, Recorder, Scene, Simulation
-from muslin.dataset.plan import Item
+from muslin.dataset.plan import Item, with_paths
 
 
 @dataclass(frozen=True)
@@ -20,18 +20,23 @@ class Result:
     outputs: dict[str, bytes] = field(default_factory=dict)
 
 
+def heading(item: Item) -> dict[str, Any]:
+    return {"index": item.index, "values": item.values, "files": item.files}
+
+
 def failure(item: Item, error: str) -> Result:
-    return Result({"index": item.index, "values": item.overrides, "error": error})
+    return Result({**heading(item), "error": error})
 
 
 def simulate(item: Item, files: dict[str, bytes] | None = None) -> Result:
     """A machine that may lack the item's files is given their bytes by path."""
+    if isinstance(item.tables, str):
+        return failure(item, item.tables)
     with tempfile.TemporaryDirectory(prefix="muslin-") as name:
         folder = Path(name)
         try:
-            scene = Scene.from_dict(item.tables, item.overrides)
             copies = {path: write_copy(folder / "inputs", Path(path), data) for path, data in (files or {}).items()}
-            return run(item, Scene.from_dict(with_paths(scene.to_dict(), copies)), folder)
+            return run(item, Scene.from_dict(with_paths(item.tables, copies)), folder)
         except Error as error:
             return failure(item, str(error).replace(str(folder / "inputs"), ""))
 
@@ -43,14 +48,6 @@ def write_copy(folder: Path, path: Path, data: bytes) -> str:
     copy.parent.mkdir(parents=True, exist_ok=True)
     copy.write_bytes(data)
     return str(copy)
-
-
-def with_paths(value: Any, copies: dict[str, str]) -> Any:  # noqa: ANN401
-    if isinstance(value, dict):
-        return {key: with_paths(item, copies) for key, item in value.items()}
-    if isinstance(value, list):
-        return [with_paths(item, copies) for item in value]
-    return copies.get(value, value) if isinstance(value, str) else value
 
 
 def run(item: Item, scene: Scene, folder: Path) -> Result:
@@ -69,8 +66,7 @@ def run(item: Item, scene: Scene, folder: Path) -> Result:
         raise Error("the cloth has blown up: it has gained energy from nowhere")
     measured = simulation.measure()
     record = {
-        "index": item.index,
-        "values": item.overrides,
+        **heading(item),
         "error": None,
         "frames": frames,
         "vertices": len(simulation.positions),

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from muslin import Error
-from muslin.dataset.plan import Plan
+from muslin.dataset.plan import Plan, digest
 from muslin.dataset.simulate import Result
 
 LOCK = ".lock"
@@ -39,6 +39,10 @@ def write_tar(path: Path, entries: Iterable[tuple[str, bytes]]) -> None:
             archive.addfile(entry, io.BytesIO(data))
 
 
+def damaged(path: Path, cause: object) -> Error:
+    return Error(f"{path} is damaged: {cause}; remove it, and its items are simulated again")
+
+
 def members(path: Path, suffix: str = "") -> Iterator[tuple[str, bytes]]:
     try:
         with tarfile.open(path) as archive:
@@ -46,18 +50,27 @@ def members(path: Path, suffix: str = "") -> Iterator[tuple[str, bytes]]:
                 if entry.name.endswith(suffix) and (file := archive.extractfile(entry)):
                     yield entry.name, file.read()
     except tarfile.TarError as cause:
-        raise Error(f"{path} is damaged: {cause}; remove it, and its items are simulated again") from cause
+        raise damaged(path, cause) from cause
 
 
 class Store:
-    def __init__(self, folder: Path, plan: Plan) -> None:
+    def __init__(self, plan: Plan) -> None:
         """The caller holds the folder's lock."""
-        self._folder, self._size, self._count = folder, plan.shard_size, len(plan)
+        self._plan, self._folder, self._size, self._count = plan, plan.folder, plan.shard_size, len(plan)
         self._shards = range(-(-self._count // self._size))
         self._claim(json.loads(json.dumps(plan.describe())))
-        (folder / "items").mkdir(exist_ok=True)
+        (self._folder / "items").mkdir(exist_ok=True)
         for shard in self._shards:
             self._pack(shard)
+        for path, records in self._records():
+            for record in (record for record in records if not record["error"]):
+                for name in (
+                    name for name, known in record["files"].items() if digest(str(self._folder / name)) != known
+                ):
+                    raise Error(
+                        f"{name} has changed since item {record['index']} in {path} was made; "
+                        "restore it, or give a new --out"
+                    )
 
     def missing(self) -> list[int]:
         open_shards = [shard for shard in self._shards if not self._shard(shard).exists()]
@@ -65,38 +78,47 @@ class Store:
 
     def keep(self, result: Result) -> None:
         index = result.record["index"]
-        outputs = {"json": json.dumps(result.record).encode(), **result.outputs}
+        files = {self._plan.portable(path): own for path, own in result.record["files"].items()}
+        # The record comes last, so a file that is cut short lacks one.
+        outputs = {**result.outputs, "json": json.dumps(result.record | {"files": files}).encode()}
         write_tar(self._item(index), ((f"{index:08}.{extension}", data) for extension, data in outputs.items()))
         self._pack(index // self._size)
 
     def reopen_failed(self) -> None:
         """Takes each shard with a failed item apart, and drops those items."""
-        for shard in self._shards:
-            sources = (
-                [self._shard(shard)] if self._shard(shard).exists() else list(map(self._item, self._indices(shard)))
-            )
-            for path in filter(Path.exists, sources):
-                records = [json.loads(data) for _, data in members(path, ".json")]
-                if any(record["error"] for record in records):
-                    self._unpack(path, {record["index"] for record in records if not record["error"]})
+        for path, records in self._records():
+            if any(record["error"] for record in records):
+                self._unpack(path, {record["index"] for record in records if not record["error"]})
 
     def write_manifest(self) -> list[dict[str, Any]]:
         """Lists the items of the finished shards, and returns the records of those that failed."""
         failed = []
         with staged(self._folder / "manifest.jsonl") as file:
-            for path in filter(Path.exists, map(self._shard, self._shards)):
-                for _, data in members(path, ".json"):
-                    record = {"shard": path.name, **json.loads(data)}
-                    file.write(f"{json.dumps(record)}\n".encode())
+            for path, records in self._records():
+                for record in records if path.parent == self._folder else []:
+                    file.write(f"{json.dumps({'shard': path.name, **record})}\n".encode())
                     failed += [record] if record["error"] else []
         with suppress(OSError):
             (self._folder / "items").rmdir()
         return failed
 
+    def _records(self) -> Iterator[tuple[Path, list[dict[str, Any]]]]:
+        """Those of each finished shard, and of each item that waits for its shard."""
+        for shard in self._shards:
+            whole, indices = self._shard(shard), self._indices(shard)
+            for path, held in (
+                [(whole, list(indices))] if whole.exists() else [(self._item(own), [own]) for own in indices]
+            ):
+                if path.exists():
+                    records = [json.loads(data) for _, data in members(path, ".json")]
+                    if [record["index"] for record in records] != held:
+                        raise damaged(path, "it is cut short")
+                    yield path, records
+
     def _claim(self, wanted: dict[str, Any]) -> None:
         path = self._folder / "plan.json"
         if not path.exists():
-            if any(entry.name not in (LOCK, f".{path.name}.partial") for entry in self._folder.iterdir()):
+            if any(not entry.name.startswith(".") for entry in self._folder.iterdir()):
                 raise Error(f"--out {self._folder}: it holds other files; give an empty or a new folder")
             with staged(path) as file:
                 file.write(json.dumps(wanted, indent=1).encode())

@@ -83,12 +83,17 @@ class TowelFoldVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]]):
         self._generators = [seeding.np_random()[0] for _ in range(num_envs)]
         self._has_ended = np.zeros(num_envs, dtype=np.bool_)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
-        """World `i` then has the episodes of a single environment with the seed `seed + i`."""
-        super().reset(seed=seed)
-        if seed is not None:
-            self._generators = [seeding.np_random(seed + world)[0] for world in range(self.num_envs)]
-        self._restart((options or {}).get("reset_mask", np.ones(self.num_envs, dtype=np.bool_)))
+    def reset(self, *, seed: int | list[int] | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+        """With one number, world `i` has the episodes of a single environment with the seed `seed + i`."""
+        mask = np.asarray((options or {}).get("reset_mask", [True] * self.num_envs), dtype=np.bool_)
+        seeds = seed if isinstance(seed, list) or seed is None else [seed + world for world in range(self.num_envs)]
+        if mask.shape != (self.num_envs,) or (seeds is not None and len(seeds) != self.num_envs):
+            raise Error(f"reset: give `reset_mask` and a list of seeds an entry for each of the {self.num_envs} worlds")
+        super().reset(seed=seeds[0] if seeds else None)
+        for world, own in enumerate(seeds or []):
+            if mask[world]:
+                self._generators[world] = seeding.np_random(own)[0]
+        self._restart(mask)
         return self.towels.observe(), self._info(np.zeros(self.num_envs, dtype=np.bool_))
 
     def step(self, actions: Floats) -> tuple[Floats, NDArray[Any], NDArray[Any], NDArray[Any], Info]:
@@ -96,7 +101,8 @@ class TowelFoldVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]]):
         self._restart(~goes_on)
         is_success = outcome.is_success & goes_on
         terminated = is_success | (outcome.has_failed & goes_on)
-        truncated = self.towels.batch.frames >= self.max_episode_steps * FRAMES_A_STEP
+        # As in `gymnasium.make`, -1 means no limit.
+        truncated = (self.towels.batch.frames >= self.max_episode_steps * FRAMES_A_STEP) & (self.max_episode_steps > 0)
         self._has_ended = terminated | truncated
         return (
             self.towels.observe(),

@@ -71,9 +71,7 @@ class Towels:
         batch = self.batch
         commands = np.asarray(actions, dtype=np.float64)
         if commands.shape != (len(batch), 4 * len(PICKERS)) or not np.isfinite(commands).all():
-            raise Error(
-                f"action: give {4 * len(PICKERS)} finite numbers for each world; found the shape {commands.shape}"
-            )
+            raise Error(f"action: give {4 * len(PICKERS)} finite numbers for each world; found {commands}")
         commands = commands.clip(-1, 1).reshape(len(batch), len(PICKERS), 4)
         for index, picker in enumerate(PICKERS):
             closes = commands[:, index, 3] > 0

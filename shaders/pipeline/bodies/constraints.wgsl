@@ -153,7 +153,7 @@ fn find_with(body: u32, own: Obstacle, row: u32, peak_speed: f32) {
 
 // See src/model/fingers.rs.
 fn body_meets(own: Collider, row: u32) -> bool {
-    return own.world == colliders[row].world && (own.partner == 0u || is_body(row));
+    return own.world == colliders[row].world && (own.partner == 0u || colliders[row].is_hand == 0u);
 }
 
 // Only into its `rigids`, since its partner has yet to read the body.
@@ -161,7 +161,7 @@ fn drive_finger(body: u32) {
     let mount = colliders[substep.colliders + body];
     if mount.partner != 0u {
         let partner = mount.partner - 1u;
-        let driven = drive(bodies[body], bodies[partner], mount, colliders[substep.colliders + partner], substep.elapsed, substep.seconds);
+        let driven = drive(bodies[body], bodies[partner], mount, colliders[substep.colliders + partner], substep.fall, substep.elapsed, substep.seconds);
         rigids[body].velocity = driven[0];
         rigids[body].angular_velocity = driven[1];
     }

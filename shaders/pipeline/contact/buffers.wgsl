@@ -154,7 +154,7 @@ struct Tally {
     // One more than the last parting that has moved it.
     parting: atomic<u32>,
     // The sum of the velocities of the shells that hold it, and their count; before that, its weights in pairs that part. Then for a zone's root: the same of all
-    // its nodes, and the sums of their mean and their last velocities, each by mass. A rigid body keeps its padding here, the rest of its sum, and then its moves.
+    // its nodes, and the sums of their mean and their last velocities, each by mass. A rigid body keeps its padding here, the remainder of its sum, and then its moves.
     zone: array<atomic<i32>, 16>,
 }
 

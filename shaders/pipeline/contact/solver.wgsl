@@ -24,25 +24,25 @@ fn body_scales(body: u32) -> vec2f {
     return vec2f(bodies[body - 1u].mass, sqrt(bodies[body - 1u].mass * least_inertia(body)));
 }
 
-// A body far outweighs a vertex, so most of what one contact gives it is under a unit. That rest is summed too.
-const BODY_REST = 8u;
-const REST_UNITS = 4096.0;
+// A body far outweighs a vertex, so most of what one contact gives it is under a unit. That remainder is summed too.
+const BODY_REMAINDER = 8u;
+const REMAINDER_UNITS = 4096.0;
 
 fn add_to_body_sum(node: u32, change: vec3f) {
     add_to_sum(node, change);
     let units = change * VELOCITY_UNITS;
-    let rest = vec3i(round((units - round(units)) * REST_UNITS));
+    let remainder = vec3i(round((units - round(units)) * REMAINDER_UNITS));
     for (var axis = 0u; axis < 3u; axis++) {
-        atomicAdd(&tallies.nodes[node].zone[BODY_REST + axis], rest[axis]);
+        atomicAdd(&tallies.nodes[node].zone[BODY_REMAINDER + axis], remainder[axis]);
     }
 }
 
 fn take_body_sum(node: u32) -> vec3f {
-    var rest: vec3f;
+    var remainder: vec3f;
     for (var axis = 0u; axis < 3u; axis++) {
-        rest[axis] = f32(atomicExchange(&tallies.nodes[node].zone[BODY_REST + axis], 0));
+        remainder[axis] = f32(atomicExchange(&tallies.nodes[node].zone[BODY_REMAINDER + axis], 0));
     }
-    return take_sum(node) + rest / (REST_UNITS * VELOCITY_UNITS);
+    return take_sum(node) + remainder / (REMAINDER_UNITS * VELOCITY_UNITS);
 }
 
 fn keep_forces(invocation: Invocation) {

@@ -145,6 +145,8 @@ pub fn body_constants() -> String {
         ("MAX_LIFT_SPEED", body::MAX_LIFT_SPEED),
         ("BODY_TOLERANCE", constraint::BODY_TOLERANCE),
         ("FINGER_RECOVERY_SHARE", finger::FINGER_RECOVERY_SHARE),
+        ("FINGER_RECOVERY_SPEED", finger::FINGER_RECOVERY_SPEED),
+        ("FINGER_PUSH_SHARE", finger::FINGER_PUSH_SHARE),
         ("BODY_SLOP_SHARE", constraint::BODY_SLOP_SHARE),
         ("OPENING_SHARE", constraint::OPENING_SHARE),
     ];

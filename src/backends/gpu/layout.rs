@@ -265,6 +265,8 @@ shader_struct!(Collider {
     acceleration: f32,
     outward: Vec3,
     speed: f32,
+    forward: Vec3,
+    is_hand: u32,
 });
 
 impl Collider {
@@ -293,6 +295,8 @@ impl Collider {
             acceleration: motor.acceleration as f32,
             outward: motor.outward.as_vec3(),
             speed: motor.speed as f32,
+            forward: motor.forward.as_vec3(),
+            is_hand: collider.gripper.is_some().into(),
             ..Self::default()
         }
     }

@@ -73,6 +73,7 @@ impl Movers {
 
     fn drive_fingers(&mut self, span: &Span) {
         let (models, elapsed) = (&span.model.collider_set().bodies, span.elapsed(span.substeps.start));
+        let seconds = span.model.substep_seconds();
         for (body, model) in models.iter().enumerate() {
             let Some(partner) = model.finger.map(|finger| finger.partner).filter(|&partner| body < partner) else {
                 continue;
@@ -81,7 +82,7 @@ impl Movers {
             let driven = [[body, partner], [partner, body]].map(|pair| {
                 let mounts = pair.map(|body| span.collider(models[body].collider, elapsed));
                 let motor = models[pair[0]].finger.expect("a finger's partner is one").motor;
-                (pair[0], drive(pair.map(state), mounts, motor, span.model.substep_seconds()))
+                (pair[0], drive(pair.map(state), mounts, motor, span.environment.gravity * seconds, seconds))
             });
             for (body, velocities) in driven {
                 [self.rigids[body].velocity, self.rigids[body].angular_velocity] = velocities;

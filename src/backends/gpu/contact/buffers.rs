@@ -27,9 +27,9 @@ pub const TALLIES_BYTES: u64 = 48;
 pub const TALLY_BYTES: u64 = 108;
 const BOX_BYTES: u64 = 48;
 /// Of the impulses on one collider.
+const IMPULSE_BYTES: u64 = 48;
 /// Of `is_searched` in `Tallies`.
 pub const IS_SEARCHED_OFFSET: u64 = 32;
-const IMPULSE_BYTES: u64 = 48;
 
 shader_struct!(Topology {
     sets: [UVec4; 6],

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::io::{canonical, read_frames};
+use crate::io::{Recorder, canonical, read_frames};
 use crate::{Checkpoint, Restored};
 use indicatif::ProgressBar;
 
@@ -40,7 +40,10 @@ impl Run<'_> {
         let stored = || read_frames(&beside, &model).into_iter().flatten().take_while(|state| state.frame < end);
         let needed = (0..end).filter(|&frame| self.needs(frame));
         let needs_any = needed.clone().next().is_some();
-        if needs_any && !stored().map(|state| state.frame).filter(|&frame| self.needs(frame)).eq(needed) {
+        let needs_forces = self.arguments.outputs.iter().any(Recorder::takes_forces) && !model.colliders().is_empty();
+        let whole =
+            stored().filter(|state| state.collider_forces.is_some() || !needs_forces || !self.keeps(state.frame));
+        if needs_any && !whole.map(|state| state.frame).filter(|&frame| self.needs(frame)).eq(needed) {
             console::note(format_args!(
                 "note: {} lacks frames that the outputs need, so the first {end} are simulated again",
                 beside.display()
