@@ -1,5 +1,6 @@
 """One bake: the scene is read on Blender's thread, simulated on another, and only then are the objects changed."""
 
+import shutil
 import tempfile
 import threading
 import time
@@ -12,17 +13,16 @@ import numpy as np
 import muslin
 from muslin import Error
 
-from . import setup, stack
+from . import caches, setup, stack
 from .meshes import PointCache, transform
 
 
 class Job:
     def __init__(self, context: bpy.types.Context) -> None:
-        self._folder, self._scene, self._backend = (
-            stack.cache_folder(),
-            context.scene.name,
-            context.scene.muslin.backend,
-        )
+        self._folder, self._backend = caches.folder(), context.scene.muslin.backend
+        # Undo replaces Blender's data, and names may change.
+        self._scene = context.scene.session_uid
+        self._cloths = [(own.session_uid, own.name, stack.outline(own)) for own in setup.participants(context)[0]]
         self._folder.mkdir(exist_ok=True)
         # Beside the caches, so that each takes its place in one step.
         self._scratch = tempfile.TemporaryDirectory(prefix=".baking-", dir=self._folder, ignore_cleanup_errors=True)
@@ -30,7 +30,7 @@ class Job:
         self._setup: setup.Setup | None = None
         self._thread = threading.Thread(target=self._simulate, daemon=True)
         self._is_stopped = False
-        self._error: Exception | None = None
+        self._error: BaseException | None = None
         self._caches: list[PointCache] = []
         # Those that all caches have.
         self.frames = 0
@@ -67,17 +67,18 @@ class Job:
             raise Error(self._setup.explain(self._error)) from self._error
         if not self._setup or self.frames < min(2, len(self._setup.weathers)):
             return ["The bake was stopped before it had a frame, so nothing has changed"]
-        scene, names = bpy.data.scenes.get(self._scene), [table["name"] for table in self._setup.tables["cloth"]]
-        for name in names:
-            if not scene or name not in scene.objects:
-                raise Error(f"{name}: it was renamed or removed during the bake; bake again")
-            stack.shaping_count(scene.objects[name])
-        for name, cache in zip(names, self._caches, strict=True):
-            stack.play(
-                scene.objects[name],
-                cache.path.replace(stack.cache_path(scene, scene.objects[name])),
-                self._setup.first_frame,
-            )
+        found = {own.session_uid: own for own in (*bpy.data.scenes, *bpy.data.objects)}
+        for key, name, outline in self._cloths:
+            if self._scene not in found or key not in found or stack.outline(found[key]) != outline:
+                raise Error(
+                    f"{name}: it was removed, or its mesh or modifiers were changed during the bake; bake again"
+                )
+        paths = [
+            shutil.move(cache.path, caches.new_path(own[1]))
+            for cache, own in zip(self._caches, self._cloths, strict=True)
+        ]
+        for (key, *_), path in zip(self._cloths, paths, strict=True):
+            stack.play(found[self._scene], found[key], Path(path), self._setup.first_frame)
         last = self._setup.first_frame + self.frames - 1
         return [f"Baked frames {self._setup.first_frame} to {last}", *self._setup.notes]
 
@@ -94,7 +95,8 @@ class Job:
         assert self._setup
         try:
             self._run(self._setup, Path(self._scratch.name))
-        except Exception as error:
+        # A panic of the library is no Exception.
+        except BaseException as error:
             self._error = error
 
     def _run(self, own: setup.Setup, folder: Path) -> None:

@@ -69,11 +69,12 @@ class Bake(Operator):
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         job = Bake.running
         assert job
-        if event.type == "ESC":
+        if event.type == "ESC" and event.value == "PRESS":
             job.stop()
+            return {"RUNNING_MODAL"}
         if event.type != "TIMER":
             # An edit or a save must not meet the scene while it is being read.
-            return {"RUNNING_MODAL" if job.is_reading or event.type == "ESC" else "PASS_THROUGH"}
+            return {"RUNNING_MODAL" if job.is_reading else "PASS_THROUGH"}
         goes_on = False
         try:
             goes_on = not job.advance(SLICE if job.is_reading else 0)
@@ -104,13 +105,13 @@ def show_progress(context: bpy.types.Context) -> None:
 
 
 class FreeBake(Operator):
-    """Delete the bakes of this scene, and put its objects back as they were"""
+    """Put the baked objects of this scene back as they were. Their caches are deleted when you next save"""
 
     bl_idname, bl_label = "muslin.free_bake", "Free Bake"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         for thing in context.scene.objects:
-            if not thing.library:
+            if stack.is_baked(thing) and not thing.library:
                 stack.free(thing)
         return self.succeed(context, [])
 
@@ -143,7 +144,7 @@ class ImportPattern(Operator, ImportHelper):
         try:
             thing = import_pattern(context, Path(bpy.path.abspath(self.filepath)), self.spacing / 1000)
         except Error as error:
-            return self.fail(context, error)
+            return self.fail(context, Error(str(error).removeprefix("cloth.0.sewing_pattern: ")))
         for other in context.selected_objects:
             other.select_set(False)
         thing.select_set(True)
@@ -165,6 +166,11 @@ class ExportScene(Operator, ExportHelper):
         try:
             with tempfile.TemporaryDirectory(prefix=".exporting-", dir=path.parent) as scratch:
                 own = setup.read_at_once(context, Path(scratch))
+                # Laying a cloth out checks the whole scene.
+                try:
+                    own.scene(Path(scratch)).layout(0)
+                except Error as error:
+                    raise Error(own.explain(error)) from error
                 folder.mkdir(exist_ok=True)
                 for file in list(Path(scratch).iterdir()):
                     file.replace(folder / file.name)

@@ -32,7 +32,7 @@ class Physics(bpy.types.Panel):
             draw_cloth(settings, thing)
         elif thing.muslin.role == "COLLIDER":
             settings.prop(thing.muslin, "friction")
-        if thing.muslin.role != "NONE" or stack.player_of(thing):
+        if thing.muslin.role != "NONE" or stack.is_baked(thing):
             draw_scene(settings, context)
             draw_bake(self.layout, context)
         width = (
@@ -76,7 +76,7 @@ def draw_bake(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     row = layout.row(align=True)
     row.scale_y = 1.4
     row.operator(Bake.bl_idname)
-    if any(stack.player_of(thing) for thing in context.scene.objects):
+    if any(stack.is_baked(thing) for thing in context.scene.objects):
         row.operator(FreeBake.bl_idname)
 
 

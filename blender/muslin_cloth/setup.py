@@ -55,11 +55,12 @@ class Setup:
 
         return muslin.Scene.from_dict(placed(self.tables))
 
-    def explain(self, error: Exception) -> str:
-        """With an object's name in place of its number."""
-        return re.sub(
+    def explain(self, error: BaseException) -> str:
+        """In the terms of the panel, with an object's name in place of its number."""
+        text = re.sub(
             r"^(cloth|collider)\.(\d+)\.?", lambda key: f"{self.tables[key[1]][int(key[2])]['name']}: ", str(error)
         )
+        return re.sub(r"mesh: (.*\.obj: )?", "", text).replace("`worn_by`", "a wearer")
 
 
 class Reader:
@@ -174,25 +175,41 @@ def participants(context: bpy.types.Context) -> tuple[list[bpy.types.Object], li
             raise Error(f"{cloth.name}: it is linked from another file; make it local")
         if (wearer := cloth.muslin.wearer) and (wearer not in things or wearer in cloths):
             raise Error(f"{cloth.name}: its wearer {wearer.name} must be in this view layer, and not be cloth")
-        stack.check_shaping(cloth)
+        stack.check_shaping(context.scene, cloth)
     wearers = [cloth.muslin.wearer for cloth in cloths]
     return cloths, [own for own in things if own.muslin.role == "COLLIDER" or own in wearers]
+
+
+def omissions(context: bpy.types.Context, cloths: list[bpy.types.Object]) -> list[str]:
+    """Notes on what is marked, or looks like cloth, and is left out."""
+    present = set(context.view_layer.objects)
+    instanced = {own for thing in present if thing.instance_collection for own in thing.instance_collection.all_objects}
+    absent = (own for own in {*context.scene.objects, *instanced} - present if own.muslin.role != "NONE")
+    copies = [(cloth, own) for cloth in cloths for own in stack.unsimulated(cloth) if own.type in ("ARRAY", "MIRROR")]
+    return sorted(
+        f"{own.name}: it is left out, since it is only in an excluded or instanced collection" for own in absent
+    ) + [
+        f"{cloth.name}: the copies that {own.name} makes are not simulated; choose it under Simulate After"
+        for cloth, own in copies
+    ]
+
+
+def pose_of(cloth: bpy.types.Object) -> str:
+    return str(cloth.muslin.pose) if cloth.muslin.wearer else "FIRST"
 
 
 def write_starts(context: bpy.types.Context, cloths: list[Cloth], colliders: list[Reader]) -> dict[str, Points]:
     """Writes each cloth as it starts, and returns by name the pose of each wearer that it is modelled on."""
     poses: dict[str, Points] = {}
-    for pose in ("FIRST", "REST"):
+    for pose in sorted({pose_of(cloth.reader.thing) for cloth in cloths}):
         with ExitStack() as changes:
-            for armature in (
-                own.data for own in context.view_layer.objects if own.type == "ARMATURE" and pose == "REST"
-            ):
+            for armature in bpy.data.armatures if pose == "REST" else ():
                 override(changes, armature, "pose_position", pose)
             context.view_layer.update()
             worn: dict[str, Points] = {}
             for reader in (cloth.reader for cloth in cloths):
                 own = reader.thing.muslin
-                if (own.pose if own.wearer else "FIRST") == pose:
+                if pose_of(reader.thing) == pose:
                     surface = reader.surface if own.sew else Surface(reader.surface.triangles, uvs=reader.surface.uvs)
                     write_obj(reader.stem.with_suffix(".obj"), reader.in_world(), surface)
                     worn |= {other.thing.name: other.in_world() for other in colliders if other.thing == own.wearer}
@@ -206,14 +223,20 @@ def read(context: bpy.types.Context, folder: Path) -> Generator[float, None, Set
     """Yields its progress from 0 to 1. The scene is as it was once this has ended or is closed."""
     scene, (cloth_objects, collider_objects) = context.scene, participants(context)
     frames, fps = range(scene.frame_start, scene.frame_end + 1), scene.render.fps / scene.render.fps_base
-    notes, weathers = world.notes(scene), []
+    notes, weathers = world.notes(context.evaluated_depsgraph_get()) + omissions(context, cloth_objects), []
     with ExitStack() as changes:
         changes.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         for thing in cloth_objects + collider_objects:
             override(changes, thing, "hide_viewport", False)
-        for modifier in [own for cloth in cloth_objects for own in stack.unsimulated(cloth)]:
+        muted = [own for cloth in cloth_objects for own in stack.unsimulated(cloth)]
+        muted += [own for collider in collider_objects for own in stack.after_collision(collider)]
+        for modifier in muted:
             override(changes, modifier, "show_viewport", False)
         scene.frame_set(frames[0])
+        for own in (own for own in muted if own.show_viewport):
+            raise Error(
+                f"{own.id_data.name}: {own.name} has to be off while baking; remove the key or driver that shows it"
+            )
         readers = [
             Reader(context, thing, folder / f"{index}-{bpy.path.clean_name(thing.name)[:64]}")
             for index, thing in enumerate(cloth_objects + collider_objects)
@@ -242,7 +265,11 @@ def read(context: bpy.types.Context, folder: Path) -> Generator[float, None, Set
             tables.append(cloth.guide[0].collider(fps) | {"collision_groups": [GUIDE_GROUP]})
             for pin in cloth.table["pin"]:
                 pin |= {"attach": cloth.guide[0].name, "skin": True}
-    air = {**weathers[0]._asdict(), "drag": scene.muslin.drag, "gusts": {"strength": world.gust_strength(scene)}}
+    air = {
+        **weathers[0]._asdict(),
+        "drag": scene.muslin.drag,
+        "gusts": {"strength": world.gust_strength(layer.depsgraph)},
+    }
     whole = {
         "duration": (len(frames) - 1) / fps,
         "solver": {"fps": fps},

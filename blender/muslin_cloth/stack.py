@@ -1,12 +1,14 @@
 """A cloth's modifiers: those that shape it, the one that plays its bake, and those that stay on top."""
 
-import hashlib
-from contextlib import suppress
+from itertools import dropwhile
+from math import inf
 from pathlib import Path
 
 import bpy
 
 from muslin import Error
+
+from . import caches
 
 PLAYER = "muslin"
 # At the end of a stack, these stay on top of the result.
@@ -31,12 +33,17 @@ ANIMATING = {"ARMATURE", "CURVE", "HOOK", "LATTICE", "MESH_DEFORM", "SURFACE_DEF
 
 
 def player_of(thing: bpy.types.Object) -> bpy.types.Modifier | None:
-    return next((own for own in thing.modifiers if own.type == "MESH_CACHE" and own.name.startswith(PLAYER)), None)
+    return next(filter(caches.played_by, thing.modifiers), None)
 
 
-def shaping_count(cloth: bpy.types.Object) -> int:
-    """How many of its first modifiers, not counting the player, give the mesh that is simulated."""
-    others = [own for own in cloth.modifiers if own != player_of(cloth)]
+def own_modifiers(cloth: bpy.types.Object) -> list[bpy.types.Modifier]:
+    """All but the player."""
+    return [own for own in cloth.modifiers if not caches.played_by(own)]
+
+
+def shaping(cloth: bpy.types.Object) -> list[bpy.types.Modifier]:
+    """Its first modifiers, which give the mesh that is simulated."""
+    others = own_modifiers(cloth)
     types, names = [own.type for own in others], [own.name for own in others]
     count = len(others)
     if last := cloth.muslin.last_modifier:
@@ -55,71 +62,62 @@ def shaping_count(cloth: bpy.types.Object) -> int:
             and (types[count - 1] != "NODES" or others[count - 1].use_pin_to_last)
         ):
             count -= 1
-    return count
+    return others[:count]
 
 
-def check_shaping(cloth: bpy.types.Object) -> None:
+def outline(cloth: bpy.types.Object) -> object:
+    """Changes when a bake would no longer fit."""
+    return len(cloth.data.vertices), [(own.type, own.show_render, getattr(own, "levels", 0)) for own in shaping(cloth)]
+
+
+def check_shaping(scene: bpy.types.Scene, cloth: bpy.types.Object) -> None:
     """A render must get the vertices that were simulated."""
-    for own in [own for own in cloth.modifiers if own != player_of(cloth)][: shaping_count(cloth)]:
-        if own.type == "SOLIDIFY" and own.show_viewport:
-            raise Error(f"{cloth.name}: {own.name} would be simulated as two sheets; move it to the end of the stack")
-        has_other_levels = own.show_viewport and own.type in ("MULTIRES", "SUBSURF") and own.levels != own.render_levels
+    render = scene.render
+    most = (render.simplify_subdivision, render.simplify_subdivision_render) if render.use_simplify else (inf, inf)
+    for own in shaping(cloth):
+        if (own.type == "SOLIDIFY" and own.show_viewport) or own.use_pin_to_last:
+            raise Error(f"{cloth.name}: {own.name} cannot be simulated; it belongs after the cloth in the stack")
+        subdivides = own.show_viewport and own.type in ("MULTIRES", "SUBSURF")
+        has_other_levels = subdivides and min(own.levels, most[0]) != min(own.render_levels, most[1])
         if own.type != "CLOTH" and (has_other_levels or own.show_viewport != own.show_render):
             raise Error(
-                f"{cloth.name}: {own.name} is simulated, and differs between the viewport and a render; make both alike"
+                f"{cloth.name}: {own.name} is simulated, and differs between the viewport and a render; "
+                "make both alike, in Simplify too"
             )
 
 
 def unsimulated(cloth: bpy.types.Object) -> list[bpy.types.Modifier]:
-    shaping = [own for own in cloth.modifiers if own != player_of(cloth)][: shaping_count(cloth)]
-    return [own for own in cloth.modifiers if own not in shaping or own.type == "CLOTH"]
+    return [own for own in cloth.modifiers if own not in shaping(cloth) or own.type == "CLOTH"]
 
 
-def cache_folder() -> Path:
-    if not bpy.data.filepath:
-        raise Error("Save the .blend first: its bakes go into a folder beside it")
-    blend = Path(bpy.data.filepath)
-    return blend.with_name(f"{blend.stem}_muslin")
+def after_collision(collider: bpy.types.Object) -> list[bpy.types.Modifier]:
+    """Blender's cloth does not meet what these do, such as a Mask that hides the skin under clothes."""
+    return list(dropwhile(lambda own: own.type != "COLLISION", collider.modifiers))[1:]
 
 
-def cache_path(scene: bpy.types.Scene, cloth: bpy.types.Object) -> Path:
-    """The hash parts names that a file system would not."""
-    mark = hashlib.sha256(repr((scene.name, cloth.name)).encode()).hexdigest()[:8]
-    return cache_folder() / f"{bpy.path.clean_name(cloth.name)[:64]}-{mark}.pc2"
-
-
-def play(cloth: bpy.types.Object, path: Path, first_frame: int) -> None:
-    count, player = shaping_count(cloth), player_of(cloth) or cloth.modifiers.new(PLAYER, "MESH_CACHE")
-    earlier = player.filepath
-    cloth.modifiers.move(cloth.modifiers.find(player.name), count)
-    player.cache_format, player.frame_start = "PC2", first_frame
+def play(scene: bpy.types.Scene, cloth: bpy.types.Object, path: Path, first_frame: int) -> None:
+    count, player = len(shaping(cloth)), player_of(cloth) or cloth.modifiers.new(PLAYER, "MESH_CACHE")
     player.filepath = f"//{path.parent.name}/{path.name}"
+    cloth.modifiers.move(cloth.modifiers.find(player.name), count)
+    # The scene was read by its stretched frames, and a modifier is given the unstretched ones.
+    player.frame_scale = scene.render.frame_map_new / scene.render.frame_map_old
+    player.cache_format, player.frame_start = "PC2", first_frame
     player.show_viewport = player.show_render = True
     for own in cloth.modifiers:
         if own.type == "CLOTH":
             cloth.muslin.muted |= own.show_viewport + 2 * own.show_render
             own.show_viewport = own.show_render = False
-    discard(earlier)
+
+
+def is_baked(thing: bpy.types.Object) -> bool:
+    return bool(player_of(thing) or thing.muslin.muted)
 
 
 def free(cloth: bpy.types.Object) -> None:
-    if not (player := player_of(cloth)):
-        return
-    path = player.filepath
-    cloth.modifiers.remove(player)
+    if player := player_of(cloth):
+        cloth.modifiers.remove(player)
     for own in cloth.modifiers:
         if own.type == "CLOTH":
             own.show_viewport |= bool(cloth.muslin.muted & 1)
             own.show_render |= bool(cloth.muslin.muted & 2)
     cloth.muslin.muted = 0
-    discard(path)
-
-
-def discard(filepath: str) -> None:
-    """Removes a cache of this .blend that nothing plays. One that came along with Save As belongs to the other file."""
-    paths = [own.filepath for thing in bpy.data.objects for own in thing.modifiers if own.type == "MESH_CACHE"]
-    path, *played = (Path(bpy.path.abspath(own)) for own in (filepath, *paths))
-    if bpy.data.filepath and path.parent == cache_folder() and path not in played:
-        with suppress(OSError):
-            path.unlink()
-            path.parent.rmdir()

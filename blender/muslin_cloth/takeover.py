@@ -61,6 +61,9 @@ def take_over(thing: bpy.types.Object) -> list[str] | None:
     modifiers = {own.type: own for own in thing.modifiers}
     if "CLOTH" in modifiers:
         notes = of_cloth(thing.muslin, modifiers["CLOTH"])
+        if "COLLISION" in modifiers and not thing.muslin.self_collision:
+            thing.muslin.self_collision = True
+            notes.append("Self Collision is on, since other cloth meets it only then")
     elif "COLLISION" in modifiers:
         notes = of_collider(thing.muslin, thing.collision)
     else:
@@ -94,6 +97,10 @@ def of_cloth(own: bpy.types.PropertyGroup, modifier: bpy.types.Modifier) -> list
     ]
     notes += ["its pressure is taken to be in Pa"] * bool(own.pressure)
     unread = cloth.unread() + contact.unread() + [f"the field weight {label}" for label in weights.unread()]
+    if not modifier.settings.use_internal_springs:
+        unread = [label for label in unread if not label.startswith("Internal")]
+    unread += ["a pressure below 0"] * (cloth["use_pressure"] and cloth["uniform_pressure_force"] < 0)
+    unread += ["the cache's frame range"] * (modifier.point_cache.frame_start != 1)
     return notes + [f"these have no counterpart: {', '.join(unread)}"] * bool(unread)
 
 

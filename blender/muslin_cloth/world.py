@@ -20,8 +20,10 @@ class Weather(NamedTuple):
     wind: Points
 
 
-def fields(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    return [thing for thing in scene.objects if thing.field and thing.field.type != "NONE" and not thing.hide_render]
+def fields(depsgraph: bpy.types.Depsgraph) -> list[bpy.types.Object]:
+    """Evaluated. As for Blender's cloth, those that are disabled in viewports do not act."""
+    things = (thing for thing in depsgraph.view_layer.objects if thing.field and thing.field.type != "NONE")
+    return [own for thing in things if (own := thing.evaluated_get(depsgraph)).is_evaluated and not own.hide_viewport]
 
 
 def weather(depsgraph: bpy.types.Depsgraph) -> Weather:
@@ -33,7 +35,7 @@ def weather(depsgraph: bpy.types.Depsgraph) -> Weather:
         (turn if np.allclose(scene.gravity, DEFAULT_GRAVITY) else axes) @ np.array(scene.gravity) * scene.use_gravity
     )
     pressure = np.zeros(3)
-    for thing in (own.evaluated_get(depsgraph) for own in fields(depsgraph.scene) if own.field.type == "WIND"):
+    for thing in (own for own in fields(depsgraph) if own.field.type == "WIND"):
         pressure += (
             turn @ np.array(thing.matrix_world.col[2].xyz.normalized()) * thing.field.strength * PRESSURE_A_STRENGTH
         )
@@ -41,16 +43,18 @@ def weather(depsgraph: bpy.types.Depsgraph) -> Weather:
     return Weather(gravity, pressure * math.sqrt(2 / (AIR_DENSITY * size)) if size else pressure)
 
 
-def gust_strength(scene: bpy.types.Scene) -> float:
+def gust_strength(depsgraph: bpy.types.Depsgraph) -> float:
     return max(
-        (float(thing.field.noise) / MAX_NOISE for thing in fields(scene) if thing.field.type == "WIND"), default=0.0
+        (float(thing.field.noise) / MAX_NOISE for thing in fields(depsgraph) if thing.field.type == "WIND"), default=0.0
     )
 
 
-def notes(scene: bpy.types.Scene) -> list[str]:
-    """On what the force fields ask for, and muslin leaves out."""
-    found = []
-    for thing in fields(scene):
+def notes(depsgraph: bpy.types.Depsgraph) -> list[str]:
+    """On what may not be as the user has meant it."""
+    found, gravity = [], np.linalg.norm(weather(depsgraph).gravity)
+    if gravity and depsgraph.scene.unit_settings.scale_length != 1 and not np.isclose(gravity, 9.81, 0.1):
+        found.append(f"At this unit scale, gravity is {gravity:.3g} m/s²")
+    for thing in fields(depsgraph):
         if thing.field.type != "WIND":
             found.append(f"{thing.name}: of the force fields, only Wind acts on muslin's cloth")
         elif thing.field.falloff_power or thing.field.use_max_distance:

@@ -1,5 +1,8 @@
 """What the tests build, and how they look at it."""
 
+import shutil
+import tempfile
+
 import bpy
 import numpy as np
 
@@ -50,11 +53,13 @@ def played(thing, frame):
 
 
 def assert_plays_as_the_library(things, path):
-    """Against a run of the exported scene, within 1e-5 m. Returns that run."""
+    """Against a run of the exported scene in another folder, within 1e-5 m. Returns that run."""
     import muslin
 
     scene = bpy.context.scene
-    bpy.ops.muslin.export_scene(filepath=str(path))
+    with tempfile.TemporaryDirectory() as elsewhere:
+        bpy.ops.muslin.export_scene(filepath=f"{elsewhere}/{path.name}")
+        shutil.copytree(elsewhere, path.parent, dirs_exist_ok=True)
     sim = muslin.Simulation(path)
     for frame in range(scene.frame_start, scene.frame_end + 1):
         sim.step(frame > scene.frame_start)

@@ -13,7 +13,7 @@ from studio import animate, assert_plays_as_the_library, block, describe, group,
 
 
 def caches():
-    return {path.name: path.read_bytes() for path in Path(bpy.path.abspath("//shot_muslin")).glob("*")}
+    return {path.name: path.read_bytes() for path in Path(bpy.path.abspath("//shot_muslin")).glob("[!.]*")}
 
 
 def test_a_rotated_scaled_and_parented_tablecloth(scene, tmp_path):
@@ -157,6 +157,7 @@ def test_later_modifiers_stay_on_top_and_free_bake_restores_the_object(scene):
     count, before = len(played(cloth, 1)), describe(cloth)
     for _ in range(2):
         bpy.ops.muslin.bake()
+    bpy.ops.wm.save_mainfile()
     assert [(own.name, own.show_render) for own in cloth.modifiers] == [
         ("MIRROR", 1),
         ("muslin", 1),
@@ -168,6 +169,7 @@ def test_later_modifiers_stay_on_top_and_free_bake_restores_the_object(scene):
     assert len(played(cloth, 13)) == count and played(cloth, 13)[:, 2].max() < -0.2
     scene.frame_set(1)
     bpy.ops.muslin.free_bake()
+    bpy.ops.wm.save_mainfile()
     assert describe(cloth) == before and not Path(bpy.path.abspath("//shot_muslin")).exists()
 
 
@@ -247,7 +249,7 @@ def test_esc_keeps_the_frames_so_far(addon, scene):
     while own.modal(bpy.context, SimpleNamespace(type="TIMER")) == {"PASS_THROUGH"}:
         if job.frames > 3:
             assert own.modal(bpy.context, SimpleNamespace(type="S")) == {"PASS_THROUGH"}
-            own.modal(bpy.context, SimpleNamespace(type="ESC"))
+            own.modal(bpy.context, SimpleNamespace(type="ESC", value="PRESS"))
         time.sleep(1e-3)
     assert (
         3 < job.frames < 2000
@@ -318,3 +320,56 @@ def test_the_panel_names_only_what_there_is(addon):
         bpy.context.view_layer.objects.active = thing
         addon.panel.Physics.draw(SimpleNamespace(layout=Layout()), bpy.context)
     assert shown >= set(addon.settings.ObjectSettings.__annotations__) - {"muted"}
+
+
+def test_a_cache_lasts_while_a_duplicate_or_another_file_plays_it(scene, tmp_path):
+    cloth = sheet(cells=2)
+    bpy.ops.muslin.bake()
+    first = played(cloth, 13)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "copy.blend"), copy=True)
+    scene.gravity.z = -1
+    bpy.ops.muslin.bake()
+    second, kept = played(cloth, 13), cloth.copy()
+    scene.collection.objects.link(kept)
+    kept.muslin.role, scene.gravity.z = "NONE", -3
+    for _ in range(2):
+        bpy.ops.muslin.bake()
+    bpy.ops.wm.save_mainfile()
+    assert len(caches()) == 3 and (played(kept, 13) == second).all() and (played(cloth, 13) != second).any()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "copy.blend"))
+    assert (played(bpy.data.objects["Cloth"], 13) == first).all()
+
+
+def test_a_bake_outlasts_a_rename_and_save_as_but_not_another_mesh(addon, tmp_path):
+    cloth = sheet(cells=2)
+
+    def bake(meanwhile):
+        with closing(addon.baking.Job(bpy.context)) as job:
+            while not job.advance(1):
+                pass
+            meanwhile()
+            job.finish()
+
+    bake(lambda: (setattr(cloth, "name", "Other"), bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "v2.blend"))))
+    with pytest.raises(Exception, match="Other: it was removed, or its mesh"):
+        bake(lambda: cloth.modifiers.new("Mirror", "MIRROR"))
+    assert played(cloth, 13)[:, 2].max() < -0.2
+
+
+def test_stretched_time_plays_in_step_with_the_scene(scene):
+    cloth, scene.render.frame_map_new = sheet(cells=2), 200
+    cloth.muslin.pin_group = group(cloth, "Pin", range(3))
+    animate(rig(cloth), "location", {1: (0, 0, 0), 6: (1, 0, 0)})
+    wanted = played(cloth, 8)
+    bpy.ops.muslin.bake()
+    assert abs(played(cloth, 8) - wanted)[:3].max() < 1e-5
+
+
+def test_cloth_meets_what_blenders_would(scene):
+    table, cloth = block(location=(0, 0, -0.26)), sheet(size=0.3, cells=2)
+    table.modifiers.new("Collision", "COLLISION")
+    table.modifiers.new("Mask", "MASK").vertex_group = group(table, "Shown", [0])
+    bpy.ops.object.effector_add(type="WIND")
+    bpy.context.object.field.strength, bpy.context.object.hide_viewport = 5000, True
+    bpy.ops.muslin.bake()
+    assert played(cloth, 13)[:, 2] == pytest.approx(-0.009, abs=1e-3) and table.modifiers["Mask"].show_viewport

@@ -60,9 +60,9 @@ impl Scene {
         self.0.to_toml().raise()
     }
 
-    /// Writes a scene file.
+    /// Writes a scene file, with paths that are relative to it.
     fn save(&self, path: PathBuf) -> PyResult<()> {
-        self.0.save(path).raise()
+        self.0.save_with_relative_paths(path).raise()
     }
 
     /// A cloth before anything is sewn or dressed: its "positions", "triangles" and "uv", and its "stitches" as pairs of vertices.

@@ -19,9 +19,18 @@ impl Scene {
 
     /// Writes a scene file, whose relative paths lead to the same files from its folder.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, mut scene) = (path.as_ref(), self.clone());
+        self.write(path.as_ref(), Path::is_relative)
+    }
+
+    /// The same, but its absolute paths become relative too, so that it can be moved together with its files.
+    pub fn save_with_relative_paths(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write(path.as_ref(), |_| true)
+    }
+
+    fn write(&self, path: &Path, becomes_relative: impl Fn(&Path) -> bool) -> Result<()> {
+        let mut scene = self.clone();
         let folder = folder_of(path).canonicalize().map_err(|source| Error::Write { path: path.to_owned(), source })?;
-        for file in scene.paths_mut().filter(|file| file.is_relative()) {
+        for file in scene.paths_mut().filter(|file| becomes_relative(file)) {
             let resolved = self.resolve(file);
             // Only its folder, since a link's name may be what gives a mesh its format.
             let whole = folder_of(&resolved)

@@ -122,7 +122,8 @@ mod tests {
     #[test]
     fn friction_does_not_push_a_particle_that_has_bounced() {
         let floor = Collider::plane();
-        let obstacle = Obstacle::<f64> { margin: 1e-3, ..Obstacle::bare(&floor, &ColliderState::initial(&floor)) };
+        let mut obstacle = Obstacle::<f64>::bare(&floor, &ColliderState::initial(&floor));
+        obstacle.margin = 1e-3;
         let (velocity, none) = (Vector::new(1.0, 0.5, 0.0), Vector::zero(0.0));
         let motion = Motion { position: Vector::new(0.0, 1e-3, 0.0), travel: velocity, velocity };
         let freedom = Freedom::all_or_nothing(true, 0.0);

@@ -43,8 +43,7 @@ struct Row {
 
 /// The reference backend, so that rounding hides nothing.
 fn spring(integrator: Integrator, damping_ratio: f64) -> Spring {
-    let mut solver = Solver::default();
-    solver.integrator = integrator;
+    let solver = Solver { integrator, ..Solver::default() };
     Spring { options: Backend::Reference.into(), solver, damping_ratio }
 }
 
