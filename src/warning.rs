@@ -21,7 +21,7 @@ pub enum WarningKind {
     CoarseSteps,
     /// Cloth starts inside a collider, or through cloth or a mesh.
     StartsOverlapping,
-    /// Self-collision is off, although the scene leaves it at its default.
+    /// Self-collision is off, although the scene does not say so.
     SelfCollisionOff,
     /// Self-collision will be very slow.
     Slow,

@@ -235,3 +235,10 @@ fn a_report_never_replaces_a_file() {
     folder.run("bench --report scene.toml").failed(2, &["--report scene.toml", "exists"]);
     assert_eq!(folder.text("scene.toml"), crate::support::command::SCENE);
 }
+
+#[test]
+fn bench_times_a_batch() {
+    let line = "bench towel --backend cpu --worlds 3 --frames 1 --min-time 0 --json";
+    let row = &Folder::new().run(line).json()["results"][0];
+    assert_eq!((&row["pose"], &row["particles"]), (&"batch".into(), &(3 * 625).into()));
+}

@@ -295,7 +295,7 @@ fn one_command_makes_the_files_of_a_run_that_was_killed() {
 
 #[test]
 fn a_damaged_spool_gives_its_whole_frames_or_is_refused_and_kept() {
-    const FRAME_BYTES: usize = 8 + 67 * 12 + 7 * 4;
+    const FRAME_BYTES: usize = 8 + 2 * 67 * 12 + (7 + 3) * 4;
     let mut spool = Vec::new();
     let (folder, outcome) = record_with("a.npz", |folder| spool = folder.read("a.npz.spool"));
     outcome.unwrap();

@@ -29,17 +29,8 @@ FIXED = {"options": set(), "override": OVERRIDABLE}
 
 
 class ObjectSettings(bpy.types.PropertyGroup):
-    role: EnumProperty(
-        **FIXED,
-        name="Role",
-        items=ROLES,
-    )
-    fabric: EnumProperty(
-        **FIXED,
-        name="Fabric",
-        items=FABRICS,
-        default="cotton",
-    )
+    role: EnumProperty(**FIXED, name="Role", items=ROLES)
+    fabric: EnumProperty(**FIXED, name="Fabric", items=FABRICS, default="cotton")
     thickness: FloatProperty(
         **FIXED,
         name="Thickness (mm)",
@@ -77,10 +68,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
     )
     sew: BoolProperty(**FIXED, name="Sew Loose Edges", description="Close them as seams before the first frame")
     weld: BoolProperty(
-        **FIXED,
-        name="Join Coincident Vertices",
-        default=True,
-        description="Turn it off to let a ripped edge open",
+        **FIXED, name="Join Coincident Vertices", default=True, description="Turn it off to let a ripped edge open"
     )
     shrinkage: FloatProperty(
         **FIXED, name="Shrinkage", min=-1, max=0.9, description="The share by which the cloth shortens"
@@ -95,11 +83,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
         poll=lambda own, other: other.type == "MESH" and other != own.id_data,
         description="The cloth is put on it and settles before the first frame. It also collides",
     )
-    pose: EnumProperty(
-        **FIXED,
-        name="Modelled On",
-        items=POSES,
-    )
+    pose: EnumProperty(**FIXED, name="Modelled On", items=POSES)
     last_modifier: StringProperty(
         **FIXED,
         name="Simulate After",

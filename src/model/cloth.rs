@@ -172,7 +172,7 @@ impl ClothModel {
         self.stitch_ends().count()
     }
 
-    /// Each of those with that one, counted within the cloth.
+    /// Each vertex that is sewn to an earlier one, with that one. Both are counted within the cloth.
     pub fn stitch_ends(&self) -> impl Iterator<Item = [u32; 2]> {
         let sewn = self
             .source

@@ -252,8 +252,10 @@ impl Run<'_> {
         }
         let start = Instant::now();
         let is_last = frame + 1 == frames;
-        let is_exported =
-            (is_last || self.keeps(frame + 1)) && self.arguments.outputs.iter().any(Recorder::takes_forces);
+        // The frames beside a checkpoint may serve any output later.
+        let takes_forces =
+            self.arguments.checkpoint.is_some() || self.arguments.outputs.iter().any(Recorder::takes_forces);
+        let is_exported = takes_forces && (is_last || self.keeps(frame + 1));
         if (is_exported || (is_last && self.arguments.json)) && !self.simulation.scene().colliders.is_empty() {
             if !is_saved {
                 interrupt::check(&self.simulation)?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::io::{Recorder, canonical, read_frames};
-use crate::{Checkpoint, Restored};
+use crate::{Checkpoint, Restored, State};
 use indicatif::ProgressBar;
 
 use super::{Arguments, Run};
@@ -36,14 +36,17 @@ pub fn frames_beside(checkpoint: &Path) -> PathBuf {
 impl Run<'_> {
     /// The frames before the checkpoint come from the file beside it, or else are simulated again.
     pub(super) fn catch_up(&mut self, path: &Path, restored: Restored, progress: &ProgressBar) -> Outcome {
+        let present = self.simulation.state()?;
         let (model, beside, end) = (self.simulation.model().clone(), frames_beside(path), self.simulation.frame());
         let stored = || read_frames(&beside, &model).into_iter().flatten().take_while(|state| state.frame < end);
         let needed = (0..end).filter(|&frame| self.needs(frame));
         let needs_any = needed.clone().next().is_some();
         let needs_forces = self.arguments.outputs.iter().any(Recorder::takes_forces) && !model.colliders().is_empty();
-        let whole =
-            stored().filter(|state| state.collider_forces.is_some() || !needs_forces || !self.keeps(state.frame));
-        if needs_any && !whole.map(|state| state.frame).filter(|&frame| self.needs(frame)).eq(needed) {
+        let is_whole = |state: &State| state.collider_forces.is_some() || !needs_forces || !self.keeps(state.frame);
+        let whole = stored().filter(is_whole);
+        if needs_any
+            && (!is_whole(&present) || !whole.map(|state| state.frame).filter(|&frame| self.needs(frame)).eq(needed))
+        {
             console::note(format_args!(
                 "note: {} lacks frames that the outputs need, so the first {end} are simulated again",
                 beside.display()
