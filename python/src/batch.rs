@@ -15,7 +15,8 @@ use crate::scene::Scene;
 /// A value for the worlds is an array with a row for each, or one row for all. Some `worlds` are indices or a mask, and by default all.
 #[pyclass(module = "muslin")]
 pub struct Batch {
-    inner: muslin::Batch,
+    /// Boxed, since Python aligns its objects to only 16 bytes.
+    inner: Box<muslin::Batch>,
     /// Until the next change.
     states: Option<Vec<State>>,
     painter: Painter,
@@ -32,7 +33,7 @@ impl Batch {
         let inner = py.detach(|| muslin::Batch::new(&scenes, options)).raise()?;
         calls::warn(py, inner.models().flat_map(Model::warnings))?;
         let painter = Painter { gpu: inner.gpu().cloned().or(named), photographer: None };
-        Ok(Self { owner: calls::Owner::new(inner.backend(), threads), inner, states: None, painter })
+        Ok(Self { owner: calls::Owner::new(inner.backend(), threads), inner: Box::new(inner), states: None, painter })
     }
 
     /// Advances every world by so many frames. It releases the GIL, and Ctrl-C ends it after a whole frame.

@@ -35,3 +35,15 @@ fn _muslin(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<simulation::Simulation>()?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }
+
+// Python aligns its objects to 16 bytes, so a class must box whatever needs more.
+const _: () = assert!(
+    align_of::<(
+        batch::Batch,
+        checkpoint::Checkpoint,
+        image::Image,
+        recorder::Recorder,
+        scene::Scene,
+        simulation::Simulation
+    )>() <= 16
+);

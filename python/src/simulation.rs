@@ -22,7 +22,8 @@ use crate::tables;
 /// Each array that is read is a new copy. A call that raises `Error` for its input has changed nothing.
 #[pyclass(module = "muslin")]
 pub struct Simulation {
-    inner: muslin::Simulation,
+    /// Boxed, since Python aligns its objects to only 16 bytes.
+    inner: Box<muslin::Simulation>,
     /// Until the next change.
     state: Option<State>,
     painter: Painter,
@@ -39,7 +40,7 @@ impl Simulation {
         let inner = py.detach(|| muslin::Simulation::with_options(&scene, options)).raise()?;
         calls::warn(py, inner.model().warnings())?;
         let painter = Painter { gpu: inner.gpu().cloned().or(named), photographer: None };
-        Ok(Self { owner: calls::Owner::new(inner.backend(), threads), inner, state: None, painter })
+        Ok(Self { owner: calls::Owner::new(inner.backend(), threads), inner: Box::new(inner), state: None, painter })
     }
 
     /// Advances by so many frames. It releases the GIL, and Ctrl-C ends it after a whole frame.
