@@ -23,6 +23,7 @@
 #![cfg_attr(not(feature = "files"), allow(dead_code, unused_imports))]
 
 mod backends;
+mod blocking;
 mod checkpoint;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -47,6 +48,9 @@ mod threads;
 mod warning;
 
 pub use backends::gpu::{Gpu, KernelShape};
+/// For the `muslin` command, and no part of the interface.
+#[doc(hidden)]
+pub use blocking::block_on;
 pub use checkpoint::Checkpoint;
 pub use effort::Effort;
 pub use error::{Error, Result};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// Each may name only those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 22] = [
     "error",
     "warning",
     "limits",
@@ -11,6 +11,7 @@ const LAYERS: [&str; 21] = [
     "opaque",
     "effort",
     "threads",
+    "blocking",
     "files",
     "geometry",
     "formats",

@@ -2,8 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+#[cfg(not(target_family = "wasm"))]
+use std::io::{stderr, stdout};
 
 use crate::cli::failure::{Failure, Outcome};
+#[cfg(target_family = "wasm")]
+use crate::cli::page::{stderr, stdout};
 
 /// Control characters, and those that reverse the text, are written as JSON writes them, so that this serves for JSON too.
 fn escaped(text: impl Display) -> String {
@@ -24,7 +28,7 @@ pub fn in_one_line(text: impl Display) -> String {
 
 /// A line of results on stdout. A reader that has left, such as `head`, is no error.
 pub fn print(line: impl Display) -> Outcome {
-    match writeln!(std::io::stdout(), "{}", escaped(line)) {
+    match writeln!(stdout(), "{}", escaped(line)) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Failure::of_run(format!("cannot print: {cause}"))),
         _ => Ok(()),
     }
@@ -36,7 +40,7 @@ pub fn print_json(document: &serde_json::Value) -> Outcome {
 
 /// A line on stderr. If that fails there is nowhere left to say so.
 pub fn note(line: impl Display) {
-    drop(writeln!(std::io::stderr(), "{}", escaped(line)));
+    drop(writeln!(stderr(), "{}", escaped(line)));
 }
 
 /// Says what the user did not ask for: another backend, or another material.

@@ -1,7 +1,8 @@
 //! Turns Ctrl-C into an error, so that files are completed on the way out.
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+
+use web_time::{Duration, Instant};
 
 use crate::Simulation;
 
@@ -17,6 +18,7 @@ static FIRST_INTERRUPT: OnceLock<Instant> = OnceLock::new();
 
 /// `wake` is called on the first interrupt. A second ends the process at once. Without a handler the first one does,
 /// and existing files are still safe.
+#[cfg(not(target_family = "wasm"))]
 pub fn listen(wake: impl Fn() + Send + 'static) {
     drop(ctrlc::set_handler(move || {
         if FIRST_INTERRUPT.get_or_init(Instant::now).elapsed() > ECHO {
@@ -25,6 +27,10 @@ pub fn listen(wake: impl Fn() + Send + 'static) {
         wake();
     }));
 }
+
+/// The page has a button for it.
+#[cfg(target_family = "wasm")]
+pub fn listen(_: impl Fn()) {}
 
 /// Makes a write past `ulimit -f` fail as on a full disk, where it would end the process. Later threads inherit that.
 pub fn survive_size_limits() {
@@ -45,9 +51,13 @@ pub fn step(simulation: &mut Simulation) -> Outcome {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 pub fn is_pending() -> bool {
     FIRST_INTERRUPT.get().is_some()
 }
+
+#[cfg(target_family = "wasm")]
+pub use crate::cli::page::is_interrupted as is_pending;
 
 pub fn check(simulation: &Simulation) -> Outcome {
     if !is_pending() {

@@ -150,6 +150,7 @@ fn write_png(file: &mut StagedFile, (width, height): (u32, u32), rows: Vec<Row>)
 }
 
 fn draw_rows(whole: DrawingArea<impl DrawingBackend<ErrorType: 'static>, Shift>, rows: Vec<Row>) -> Drawn {
+    #[cfg(not(target_family = "wasm"))]
     plotters::style::register_font(FONT.0, FontStyle::Normal, epaint_default_fonts::UBUNTU_LIGHT)
         .map_err(|_| "its font is damaged")?;
     whole.fill(&WHITE)?;

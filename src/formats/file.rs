@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::{Mesh, Rig, gltf, obj, ply, stl};
+use crate::files::fs;
 use crate::limits::MAX_MESH_BYTES;
 
 /// Reads the part of a file that `object` names, or else all of it. The extension gives the format.
@@ -133,7 +134,7 @@ fn with_faces(mesh: Mesh, object: Option<&str>) -> Result<Mesh, String> {
 /// `room` is what is left of [`MAX_MESH_BYTES`].
 pub(super) fn read_bytes(path: &Path, room: u64) -> Result<Vec<u8>, String> {
     let unreadable = |cause| format!("the file cannot be read: {cause}; check the path");
-    let metadata = std::fs::metadata(path).map_err(unreadable)?;
+    let metadata = fs::metadata(path).map_err(unreadable)?;
     // A pipe or a device might never end.
     if !metadata.is_file() {
         return Err("the path is a folder or a device; name a file".to_owned());
@@ -143,6 +144,6 @@ pub(super) fn read_bytes(path: &Path, room: u64) -> Result<Vec<u8>, String> {
         return Err(format!("the file's {size} MiB take the mesh over the limit of {limit} MiB; simplify the mesh"));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    std::fs::File::open(path).and_then(|file| file.take(room).read_to_end(&mut bytes)).map_err(unreadable)?;
+    fs::File::open(path).and_then(|file| file.take(room).read_to_end(&mut bytes)).map_err(unreadable)?;
     Ok(bytes)
 }

@@ -1,9 +1,9 @@
 //! A file that is valid after each frame, so that it survives whatever ends the run.
 
-use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use crate::files::fs::File;
 use crate::files::{StagedFile, Written, leads_to};
 
 pub struct GrowingFile {

@@ -21,10 +21,14 @@ mod sequence;
 mod spool;
 mod surface;
 mod usda;
+mod worker;
 
+/// A page has no disk, so its files are in memory: these two bring them in and out.
+#[cfg(target_family = "wasm")]
+pub use crate::files::fs::{put_file, take_file};
 /// For the `muslin` command, and no part of the interface.
 #[doc(hidden)]
-pub use crate::files::{StagedFile, Stamp, canonical, is_free, is_partial, leads_to, previous_names};
+pub use crate::files::{StagedFile, Stamp, canonical, entries, is_free, is_partial, leads_to, previous_names};
 /// For the `muslin` command, and no part of the interface.
 #[doc(hidden)]
 pub use frames::read_frames;

@@ -1,13 +1,14 @@
-//! Feeds states to the outputs on a thread of its own, so that writing overlaps stepping.
+//! Feeds states to the outputs.
 
 use std::io;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{SyncSender, sync_channel};
 
 use super::output::{Format, Frame, Output};
 use super::sequence::{Numbering, covers};
 use super::spool::recovery_advice;
+use super::worker::Worker;
 use crate::files::{Written, canonical};
 use crate::render::{Photographer, View};
 use crate::scene::Camera;
@@ -59,16 +60,15 @@ pub struct Recorder {
     model: Model,
     /// Of the last state, in s.
     time: Option<f64>,
-    /// Both are gone once the thread has ended.
-    sender: Option<SyncSender<Request>>,
-    thread: Option<JoinHandle<Ending>>,
+    /// Until it has ended.
+    worker: Option<Worker>,
     /// Where the frames are, if it has ended early.
     kept: Vec<PathBuf>,
 }
 
-type Ending = (Vec<PathBuf>, Result<()>);
+pub type Ending = (Vec<PathBuf>, Result<()>);
 
-enum Request {
+pub enum Request {
     Record(Box<State>),
     /// Is answered once all that came before is written.
     Answer(SyncSender<()>),
@@ -104,12 +104,7 @@ impl Recorder {
             placements: Vec::new(),
             forces: Vec::new(),
         };
-        let (sender, receiver) = sync_channel(2);
-        let thread =
-            std::thread::Builder::new().name("muslin-recorder".to_owned()).spawn(move || serve(writer, &receiver));
-        let thread =
-            thread.map_err(|cause| Error::invalid("", format!("cannot start a thread to write on: {cause}")))?;
-        Ok(Self { model: model.clone(), time: None, sender: Some(sender), thread: Some(thread), kept: Vec::new() })
+        Ok(Self { model: model.clone(), time: None, worker: Some(Worker::start(writer)?), kept: Vec::new() })
     }
 
     /// Whether a file of this name takes more than the last state. If none does, there is no need to read others.
@@ -170,27 +165,22 @@ impl Recorder {
     }
 
     fn send(&mut self, request: Request) -> Result<()> {
-        match self.sender.as_ref().map(|sender| sender.send(request)) {
-            Some(Ok(())) => Ok(()),
-            _ => self.join(),
-        }
+        if self.worker.as_mut().is_some_and(|worker| worker.send(request)) { Ok(()) } else { self.join() }
     }
 
     fn join(&mut self) -> Result<()> {
-        self.sender = None;
-        let thread =
-            self.thread.take().ok_or_else(|| Error::invalid("recorder", "it has failed before; make a new one"))?;
+        let worker =
+            self.worker.take().ok_or_else(|| Error::invalid("recorder", "it has failed before; make a new one"))?;
         let outcome;
-        (self.kept, outcome) = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        (self.kept, outcome) = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         outcome
     }
 }
 
-/// Waits for the thread, so that its files are complete even if the process ends now.
+/// Waits for the writing, so that its files are complete even if the process ends now.
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.sender = None;
-        drop(self.thread.take().map(JoinHandle::join));
+        drop(self.worker.take().map(Worker::join));
     }
 }
 
@@ -208,21 +198,6 @@ fn distinct(paths: &[impl AsRef<Path>]) -> Result<Vec<&Path>> {
         distinct.push(path);
     }
     Ok(distinct)
-}
-
-fn serve(mut writer: Writer, requests: &Receiver<Request>) -> Ending {
-    for request in requests {
-        let outcome = match request {
-            Request::Record(state) => writer.take(*state),
-            Request::Answer(sender) => writer.flush().map(|()| sender.send(()).unwrap_or_default()),
-            Request::Finish => return writer.close(true),
-        };
-        if let Err(error) = outcome {
-            let (kept, closed) = writer.close(false);
-            return (kept, closed.and(Err(error)));
-        }
-    }
-    writer.close(false)
 }
 
 pub struct Outlet {
@@ -245,6 +220,17 @@ pub struct Writer {
 }
 
 impl Writer {
+    pub fn serve(mut self, request: Request) -> ControlFlow<Ending, Self> {
+        let outcome = match request {
+            Request::Record(state) => self.take(*state),
+            Request::Answer(sender) => self.flush().map(|()| sender.send(()).unwrap_or_default()),
+            Request::Finish => return ControlFlow::Break(self.close(true)),
+        };
+        let Err(error) = outcome else { return ControlFlow::Continue(self) };
+        let (kept, closed) = self.close(false);
+        ControlFlow::Break((kept, closed.and(Err(error))))
+    }
+
     pub fn take(&mut self, state: State) -> Result<()> {
         let sources = self.model.scene().collider_places_in(state.model().scene());
         let starts = self.model.initial_colliders().into_iter().skip(self.placements.len());

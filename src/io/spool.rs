@@ -3,7 +3,7 @@
 //! It is `MAGIC`, the length and the XXH3 of an [`Outline`], and that in postcard's format. Then each frame has its time
 //! (s, f64), all positions and all placements, and for a `.npz` all velocities and all forces, in the machine's byte order.
 
-use std::fs::{File, TryLockError};
+use std::fs::TryLockError;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use super::glb;
 use super::growing::GrowingFile;
 use super::outline::Outline;
 use super::output::{Format, Frame, Writer};
+use crate::files::fs::{self, File};
 use crate::files::{BUFFER_BYTES, StagedFile, Written, entries, folder_of, is_partial, leads_to, partial_name};
 use crate::{Error, Result};
 
@@ -145,7 +146,7 @@ impl Spooling {
         let is_contained = |file: File| !is_in_use(&file) && starts_with(own, &file).unwrap_or(false);
         let outdated = earlier.iter().filter(|path| is_spool(path) && File::open(path).is_ok_and(is_contained));
         let own = Some(written.place()).filter(|path| leads_to(path, own));
-        outdated.map(PathBuf::as_path).chain(own).for_each(|path| drop(std::fs::remove_file(path)));
+        outdated.map(PathBuf::as_path).chain(own).for_each(|path| drop(fs::remove_file(path)));
     }
 }
 
@@ -255,7 +256,7 @@ pub fn recover(path: &Path) -> Result<(PathBuf, usize)> {
     }
     let spool = Spool::open(&file).map_err(|cause| refuse(cause.to_string()))?;
     let written = spool.assemble(&output, assemble).map_err(|source| Error::Write { path: output, source })?;
-    drop(std::fs::remove_file(path));
+    drop(fs::remove_file(path));
     Ok((written.place().to_owned(), spool.frames))
 }
 

@@ -1,8 +1,7 @@
 //! Runs the stages of a frame on a backend on the host.
 
-use std::time::Instant;
-
 use glam::{DVec3, Vec3};
+use web_time::Instant;
 
 use super::bodies::{self, Movers};
 use super::contact::{self, Contacts, Feedback};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::{Cloth, Collider, Mesh, Scene, Unit};
+use super::{Cloth, Collider, Mesh, Scene, SewingPattern, Unit};
 use crate::{Error, Result};
 
 /// A scene that needs no file: pass its name to [`Scene::open`](super::Scene::open).
@@ -77,6 +77,8 @@ impl Scene {
 const LARGEST_LIKELY_SIZE: f64 = 4.0;
 /// Of its size.
 const HEIGHT_SHARE: f64 = 0.25;
+/// In m. Coarse enough to be sewn while one watches.
+const PATTERN_SPACING: f64 = 0.02;
 
 /// Its text, for the mesh's own folder.
 pub(super) fn preview(path: &Path) -> Result<String> {
@@ -94,5 +96,14 @@ pub(super) fn preview(path: &Path) -> Result<String> {
     let mut scene =
         Scene { cloths: vec![cloth], colliders: vec![Collider::plane().named("floor")], ..Scene::default() };
     scene.world.drag = 1.0;
+    scene.to_toml()
+}
+
+/// The text of a scene in which the built-in figure wears a pattern, for the pattern's own folder.
+pub(super) fn fitting(path: &Path) -> Result<String> {
+    let mut scene = Scene::from_toml(BuiltIn::find("sewing")?.toml)?;
+    let garment = &mut scene.cloths[0];
+    garment.name = path.file_stem().map(|stem| stem.to_string_lossy().into());
+    garment.sewing_pattern = Some(SewingPattern::file(path.file_name().unwrap_or_default(), PATTERN_SPACING));
     scene.to_toml()
 }

@@ -23,6 +23,7 @@ impl Scene {
     /// Reads a TOML file, or the [`BuiltIn`] scene of that name if there is no such file.
     ///
     /// A mesh file gives a scene of that mesh as cotton above a floor, in m, cm or mm: the first in which it is at most 4 m across.
+    /// A sewing pattern, which ends in `.json`, gives the scene `sewing` with that pattern.
     pub fn open(path_or_name: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path_or_name, &[] as &[&str])
     }
@@ -36,6 +37,8 @@ impl Scene {
         let looks_like_path = path.extension().is_some() || path.components().count() > 1;
         let text = if crate::formats::has_known_extension(path) {
             super::builtin::preview(path)?
+        } else if path.extension().is_some_and(|own| own.eq_ignore_ascii_case("json")) {
+            super::builtin::fitting(path)?
         } else if path.extension().is_some_and(|own| OTHER_MESHES.iter().any(|other| own.eq_ignore_ascii_case(other))) {
             return Err(Error::invalid(name, format!("muslin cannot read this format; {EXPORT_AS}")));
         } else if looks_like_path || path.is_file() {
@@ -81,7 +84,7 @@ impl Scene {
 /// The text of a file in UTF-8 or, given a byte-order mark, UTF-16, as Windows tools write it, with any line ends.
 pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
-    let file = std::fs::File::open(path)?;
+    let file = crate::files::fs::File::open(path)?;
     file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
     decode(&bytes)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Cloth, MapSource, Mesh, MeshSource, PatternSource, Scene, Selector, SewingPattern};
-use crate::files::{folder_of, write_whole};
+use crate::files::{folder_of, fs, write_whole};
 use crate::limits::MAX_TEXT_BYTES;
 use crate::{Error, Result};
 
@@ -29,12 +29,12 @@ impl Scene {
 
     fn write(&self, path: &Path, becomes_relative: impl Fn(&Path) -> bool) -> Result<()> {
         let mut scene = self.clone();
-        let folder = folder_of(path).canonicalize().map_err(|source| Error::Write { path: path.to_owned(), source })?;
+        let folder =
+            fs::canonicalize(folder_of(path)).map_err(|source| Error::Write { path: path.to_owned(), source })?;
         for file in scene.paths_mut().filter(|file| becomes_relative(file)) {
             let resolved = self.resolve(file);
             // Only its folder, since a link's name may be what gives a mesh its format.
-            let whole = folder_of(&resolved)
-                .canonicalize()
+            let whole = fs::canonicalize(folder_of(&resolved))
                 .ok()
                 .zip(resolved.file_name())
                 .map(|(parent, name)| parent.join(name));

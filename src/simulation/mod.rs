@@ -31,7 +31,7 @@ pub use options::{Backend, Options};
 pub use reading::StateRequest;
 pub(crate) use timeline::Moment;
 
-use crate::backends::gpu::{Gpu, GpuEngine, KernelShape};
+use crate::backends::gpu::{Gpu, GpuEngine, KernelShape, Submission};
 use crate::checkpoint::Halt;
 use crate::model::{Model, Pose};
 use crate::pipeline::{BodyEdit, Edits, Fault, collider_at};
@@ -80,7 +80,7 @@ pub struct Simulation {
     particle_steps: u64,
     stage_seconds: Vec<f64>,
     /// Our latest submissions to the GPU, the oldest first.
-    in_flight: VecDeque<wgpu::SubmissionIndex>,
+    in_flight: VecDeque<Submission>,
 }
 
 /// What a simulation takes of its machine.

@@ -167,9 +167,9 @@ impl Simulation {
 
     fn download(&mut self, gpu: &Gpu) -> Result<StateRequest> {
         let mut encoder = gpu.encoder();
-        let request = self.record_downloads(&mut encoder)?;
-        gpu.wait(Some(gpu.queue().submit([encoder.finish()])))?;
-        request.downloads.iter().for_each(|(.., download)| download.wait());
+        let mut request = self.record_downloads(&mut encoder)?;
+        gpu.wait_for(gpu.submit(encoder))?;
+        request.downloads.iter_mut().try_for_each(|(.., download)| download.wait())?;
         Ok(request)
     }
 

@@ -1,7 +1,8 @@
 //! Advances a simulation.
 
 use std::ops::Range;
-use std::time::Instant;
+
+use web_time::Instant;
 
 use super::island::{Engine, Island};
 use super::options::Machine;
@@ -84,13 +85,14 @@ impl Simulation {
         let most = self.islands.iter().find_map(of_island).unwrap_or(1);
         let mut remaining = max_substeps;
         loop {
-            if self.in_flight.len() == MAX_SUBMITS_IN_FLIGHT {
-                gpu.wait(self.in_flight.pop_front())?;
+            let is_full = self.in_flight.len() == MAX_SUBMITS_IN_FLIGHT;
+            if let Some(oldest) = self.in_flight.pop_front_if(|_| is_full) {
+                gpu.wait_for(oldest)?;
             }
             let mut encoder = gpu.encoder();
             let has_ended =
                 self.advance_islands(Some(Recording { encoder: &mut encoder, is_own: true }), remaining.min(most))?;
-            self.in_flight.push_back(gpu.queue().submit([encoder.finish()]));
+            self.in_flight.push_back(gpu.submit(encoder));
             remaining = remaining.saturating_sub(most);
             if has_ended || remaining == 0 {
                 return Ok(has_ended);

@@ -1,15 +1,14 @@
 //! Finds and opens a GPU, or borrows the host's, and keeps what its simulations share.
 
 use std::collections::HashMap;
-use std::pin::pin;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::task::{Context, Poll, Waker};
 
+use futures_channel::oneshot;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
 use super::kernel::Kernel;
 use super::source::Program;
-use crate::{Error, Result};
+use crate::{Error, Result, block_on};
 
 /// A wgpu device with its queue and the compiled kernels. Clones share them.
 #[derive(Clone, Debug)]
@@ -46,7 +45,7 @@ impl Gpu {
 
     /// The adapters whose name contains `name`, the best first. An empty list is an error.
     pub fn adapters(instance: &wgpu::Instance, name: &str) -> Result<Vec<wgpu::Adapter>> {
-        let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+        let mut adapters = block_on(enumerate(instance.clone()))?;
         if adapters.is_empty() {
             return Err(Error::NoGpu(no_driver()));
         }
@@ -81,7 +80,8 @@ impl Gpu {
             },
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
+        let own = adapter.clone();
+        let (device, queue) = block_on(async move { own.request_device(&descriptor).await })?.map_err(|cause| {
             let name = adapter.get_info().name;
             Error::NoGpu(format!("cannot open {name}: {cause}; try another adapter or the cpu backend"))
         })?;
@@ -99,8 +99,13 @@ impl Gpu {
     /// Works on the caller's device, which needs no features and only WebGPU's default limits.
     /// Its error handlers stay the caller's.
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let mut info = device.adapter_info();
+        // Browsers keep it to themselves.
+        if info.name.is_empty() {
+            info.name = "WebGPU".to_owned();
+        }
         Self(Arc::new(Shared {
-            info: device.adapter_info(),
+            info,
             device,
             queue,
             kernels: Mutex::default(),
@@ -179,15 +184,29 @@ impl Gpu {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device().push_error_scope(filter));
         let created = create();
-        // A native device answers at once. A browser's cannot be waited for.
-        let mut context = Context::from_waker(Waker::noop());
-        let answers = scopes.into_iter().rev().map(|scope| pin!(scope.pop()).poll(&mut context));
-        let errors: Vec<_> =
-            answers.filter_map(|answer| if let Poll::Ready(error) = answer { error } else { None }).collect();
-        match errors.first() {
+        let answers: Vec<_> = scopes.into_iter().rev().map(|scope| self.refusal(scope)).collect();
+        match answers.into_iter().flatten().next() {
             Some(error) => Err(Error::Device(error.to_string())),
             None => self.check().map(|()| created),
         }
+    }
+
+    /// A native device answers at once.
+    #[cfg(not(target_family = "wasm"))]
+    fn refusal(&self, scope: wgpu::ErrorScopeGuard) -> Option<wgpu::Error> {
+        pollster::block_on(scope.pop())
+    }
+
+    /// A browser answers later, so a later call fails.
+    #[cfg(target_family = "wasm")]
+    fn refusal(&self, scope: wgpu::ErrorScopeGuard) -> Option<wgpu::Error> {
+        let (answer, failure) = (scope.pop(), self.0.failure.clone());
+        js_sys::futures::spawn_local(async move {
+            if let Some(error) = answer.await {
+                failure.get_or_init(|| error.to_string());
+            }
+        });
+        None
     }
 
     pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
@@ -218,19 +237,54 @@ impl Gpu {
         self.device().create_command_encoder(&Default::default())
     }
 
-    /// Blocks until a submission is done, or all of them.
-    pub(crate) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-        let polled = self.device().poll(wgpu::PollType::Wait { submission_index, timeout: None });
+    pub(crate) fn submit(&self, encoder: wgpu::CommandEncoder) -> Submission {
+        let index = self.queue().submit([encoder.finish()]);
+        let (sender, end) = oneshot::channel();
+        self.queue().on_submitted_work_done(move || _ = sender.send(()));
+        Submission { index, end }
+    }
+
+    /// Waits until all that was submitted to its queue is done.
+    pub fn wait(&self) -> Result<()> {
+        self.wait_for(self.submit(self.encoder()))
+    }
+
+    pub(crate) fn wait_for(&self, Submission { index, end }: Submission) -> Result<()> {
+        let polled = self.device().poll(wgpu::PollType::Wait { submission_index: Some(index), timeout: None });
+        // In a browser, polling does nothing.
+        if cfg!(target_family = "wasm") {
+            _ = block_on(end)?;
+        }
         self.check()?;
         polled.map(drop).map_err(|cause| Error::Device(cause.to_string()))
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Fails if a device that muslin opened was lost, or has refused something.
+    pub fn check(&self) -> Result<()> {
         self.0.failure.get().map_or(Ok(()), |failure| Err(Error::Device(failure.clone())))
     }
 }
 
+/// Work that was handed to the queue.
+pub struct Submission {
+    index: wgpu::SubmissionIndex,
+    end: oneshot::Receiver<()>,
+}
+
+async fn enumerate(instance: wgpu::Instance) -> Vec<wgpu::Adapter> {
+    if cfg!(target_family = "wasm") {
+        // A browser offers only one, which unasked may be the weaker of two.
+        let power_preference = wgpu::PowerPreference::HighPerformance;
+        let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+        return Vec::from_iter(instance.request_adapter(&options).await);
+    }
+    instance.enumerate_adapters(wgpu::Backends::all()).await
+}
+
 fn no_driver() -> String {
+    if cfg!(target_family = "wasm") {
+        return "the browser offers no WebGPU adapter".to_owned();
+    }
     let restriction = match std::env::var("WGPU_BACKEND") {
         Ok(backend) => format!(" for WGPU_BACKEND={backend}"),
         Err(_) => String::new(),

@@ -2,8 +2,8 @@
 //!
 //! A binding is declared only in WGSL. Its layout is read from there, and its buffer is found by its name.
 
-use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
-use wgpu::naga::{AddressSpace, StorageAccess};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::{AddressSpace, StorageAccess};
 
 use super::Gpu;
 use super::source::Program;
@@ -27,13 +27,13 @@ pub struct Kernel {
 
 /// Those that an entry point uses, each with its name.
 pub fn bindings(source: &str, entry_point: &str) -> Result<Vec<(String, wgpu::BindGroupLayoutEntry)>> {
-    let module = wgpu::naga::front::wgsl::parse_str(source).map_err(|error| Error::Device(error.to_string()))?;
+    let module = naga::front::wgsl::parse_str(source).map_err(|error| Error::Device(error.to_string()))?;
     let info = Validator::new(ValidationFlags::empty(), Capabilities::default()).validate(&module);
     let info = info.map_err(|error| Error::Device(error.to_string()))?;
     let entry = module.entry_points.iter().position(|entry| entry.name == entry_point);
     let entry = entry.ok_or_else(|| Error::Device(format!("the WGSL has no kernel {entry_point}")))?;
     let used = module.global_variables.iter().filter(|&(handle, _)| !info.get_entry_point(entry)[handle].is_empty());
-    let binding = |(_, variable): (_, &wgpu::naga::GlobalVariable)| {
+    let binding = |(_, variable): (_, &naga::GlobalVariable)| {
         let name = variable.name.clone()?;
         let ty = match variable.space {
             AddressSpace::Storage { access } => {

@@ -26,6 +26,7 @@ pub mod triangles;
 pub(crate) use bodies::{BODY_BYTES, PLACEMENT_BYTES};
 pub(crate) use capacity::check_fits;
 pub use device::Gpu;
+pub(crate) use device::Submission;
 pub(crate) use engine::{GpuEngine, Needs, Recording};
 #[cfg(test)]
 pub(crate) use layout::Fields;

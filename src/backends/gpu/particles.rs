@@ -64,8 +64,8 @@ impl Download {
         self.0.iter().try_fold(true, |all, mapping| Ok(mapping.has_arrived()? && all))
     }
 
-    pub fn wait(&self) {
-        self.0.iter().for_each(Mapping::wait);
+    pub fn wait(&mut self) -> Result<()> {
+        self.0.iter_mut().try_for_each(Mapping::wait)
     }
 
     /// Visits the position and the velocity of each vertex of cloth `index`, with its origin, which it also returns.

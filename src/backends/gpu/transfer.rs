@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use futures_channel::oneshot;
 use wgpu::util::StagingBelt;
 
 use super::Gpu;
 use super::storage::MAPPABLE;
-use crate::{Error, Result};
+use crate::{Error, Result, block_on};
 
 const CHUNK_BYTES: u64 = 1 << 17;
 /// Larger uploads get a buffer of their own, since the belt never lets go of memory.
@@ -53,14 +54,19 @@ pub struct Mapping {
     pub buffer: wgpu::Buffer,
     /// Once it has come: whether it could be mapped.
     arrival: Arc<OnceLock<bool>>,
+    /// Until it has been waited for.
+    end: Option<oneshot::Receiver<()>>,
 }
 
 impl Mapping {
     pub fn on_submit(encoder: &wgpu::CommandEncoder, buffer: wgpu::Buffer) -> Self {
-        let arrival = Arc::new(OnceLock::new());
+        let (arrival, (sender, end)) = (Arc::new(OnceLock::new()), oneshot::channel());
         let shared = arrival.clone();
-        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |result| _ = shared.set(result.is_ok()));
-        Self { buffer, arrival }
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |result| {
+            _ = shared.set(result.is_ok());
+            _ = sender.send(());
+        });
+        Self { buffer, arrival, end: Some(end) }
     }
 
     pub fn has_arrived(&self) -> Result<bool> {
@@ -68,8 +74,8 @@ impl Mapping {
     }
 
     /// After its submission is done. Another thread that polls the device may be the one to run the callback.
-    pub fn wait(&self) {
-        self.arrival.wait();
+    pub fn wait(&mut self) -> Result<()> {
+        self.end.take().map_or(Ok(()), |end| block_on(end)?.map_err(|_| lost()))
     }
 
     pub fn view(&self) -> Result<wgpu::BufferView> {
@@ -88,9 +94,9 @@ pub fn download<T>(
     buffer: &wgpu::Buffer,
     read: impl FnOnce(&[u8]) -> T,
 ) -> Result<T> {
-    let mapping = Mapping::on_submit(&encoder, buffer.clone());
-    gpu.wait(Some(gpu.queue().submit([encoder.finish()])))?;
-    mapping.wait();
+    let mut mapping = Mapping::on_submit(&encoder, buffer.clone());
+    gpu.wait_for(gpu.submit(encoder))?;
+    mapping.wait()?;
     let result = read(&mapping.view()?);
     buffer.unmap();
     Ok(result)

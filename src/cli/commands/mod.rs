@@ -4,7 +4,9 @@ pub mod adapters;
 pub mod bench;
 pub mod check;
 pub mod compare;
+#[cfg(not(target_family = "wasm"))]
 pub mod recover;
+#[cfg(not(target_family = "wasm"))]
 pub mod run;
 pub mod scenes;
 pub mod stability;
@@ -27,7 +29,7 @@ fn warm_up(simulation: &mut Simulation) -> crate::Result<()> {
 
 /// The scene with its garments dressed, and the seconds that it took if there were any. Ctrl-C stops it.
 fn dress(scene: &Scene, options: &Options) -> Outcome<(Scene, Option<f64>)> {
-    let (start, mut dressing) = (std::time::Instant::now(), Dressing::new(scene, options.clone())?);
+    let (start, mut dressing) = (web_time::Instant::now(), Dressing::new(scene, options.clone())?);
     let (has_work, progress) = (!dressing.is_done(), ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
     while dressing.step()?.is_some() {
         progress.set_message(if dressing.is_sewing() { "sewing" } else { "settling" });

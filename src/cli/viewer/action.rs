@@ -62,6 +62,7 @@ pub enum Action {
     SaveScene,
     /// At the pane's size, in pixels.
     SavePicture([u32; 2]),
+    SaveMesh,
     ToggleRecording,
 }
 
@@ -169,15 +170,15 @@ impl Session {
             Action::SetStem(stem) => self.saving.stem = stem,
             Action::SetFormat(format) => self.saving.format = format,
             Action::NextFormat => self.saving.format = (self.saving.format + 1) % FORMATS.len(),
-            Action::SaveScene => {
-                let mut scene = resample(&self.scene, self.resolution)?;
-                scene.camera = Some(self.camera);
-                self.notice = Some(self.saving.save_scene(&scene)?);
+            Action::SaveScene => self.notice = Some(self.saving.save_scene(&self.shown_scene()?)?),
+            Action::SaveMesh => {
+                let options = self.record_options(None);
+                self.notice = Some(self.saving.save_frame(".obj", self.run.simulation.state()?, options)?);
             }
             Action::SavePicture(size) => {
                 let options =
                     self.record_options(Some(size.map(|side| side.clamp(1, crate::limits::MAX_PICTURE_SIDE))));
-                self.notice = Some(self.saving.save_picture(self.run.simulation.state()?, options)?);
+                self.notice = Some(self.saving.save_frame(".png", self.run.simulation.state()?, options)?);
             }
             Action::ToggleRecording if self.saving.is_recording() => self.notice = self.saving.stop_recording()?,
             Action::ToggleRecording => {
@@ -186,6 +187,13 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    /// With the user's edits, resolution and camera.
+    pub fn shown_scene(&self) -> Result<Scene> {
+        let mut scene = resample(&self.scene, self.resolution)?;
+        scene.camera = Some(self.camera);
+        Ok(scene)
     }
 
     fn set_substeps(&mut self, substeps: Option<u32>) -> Result<()> {

@@ -1,10 +1,9 @@
 //! Routes the window's events, and makes each picture.
 
-use std::time::{Duration, Instant};
+use web_time::{Duration, Instant};
 
-use crate::Scene;
+use crate::{Options, Scene};
 use winit::event::{ElementState, WindowEvent};
-use winit::event_loop::ActiveEventLoop;
 use winit::keyboard::NamedKey;
 
 use super::action::Action;
@@ -14,8 +13,8 @@ use super::pane::Pane;
 use super::scene_list::Entry;
 use super::screen::Screen;
 use super::session::Session;
+use super::touch::Fingers;
 use super::{panel, readouts};
-use crate::cli::arguments::Machine;
 use crate::cli::console;
 use crate::cli::failure::Outcome;
 
@@ -23,14 +22,15 @@ use crate::cli::failure::Outcome;
 const RETRY: Duration = Duration::from_millis(50);
 
 pub struct App {
-    session: Session,
+    pub session: Session,
     /// For each run that there has been.
     panes: Vec<Pane>,
     overlay: Overlay,
-    shows_panel: bool,
+    pub shows_panel: bool,
     mouse: Mouse,
+    fingers: Fingers,
     screen: Screen,
-    title: String,
+    pub title: String,
     /// Of the last picture, in pixels.
     size: [u32; 2],
     /// When to draw next if no event comes first.
@@ -39,9 +39,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(event_loop: &ActiveEventLoop, entry: Entry, scene: &Scene, machine: &Machine) -> Outcome<Self> {
-        let screen = Screen::open(event_loop, machine.tuning.adapter.as_deref().unwrap_or_default())?;
-        let options = machine.tuning.options(machine.backend, Some(screen.gpu.clone()));
+    pub fn new(screen: Screen, options: Options, entry: Entry, scene: &Scene) -> Outcome<Self> {
         let session = Session::new(&screen.gpu, options, entry, scene)?;
         if session.preview.is_none() {
             console::announce(&session.run.simulation);
@@ -52,6 +50,7 @@ impl App {
             overlay: Overlay::new(&screen),
             shows_panel: true,
             mouse: Mouse::default(),
+            fingers: Fingers::default(),
             screen,
             title: String::new(),
             size: [0; 2],
@@ -74,21 +73,29 @@ impl App {
         self.alarm.into_iter().chain(self.session.scenes.next_look).min()
     }
 
-    fn wake(&mut self) {
+    pub fn wake(&mut self) {
         self.alarm = None;
         self.screen.window.request_redraw();
     }
 
-    pub fn handle(&mut self, event: &WindowEvent) {
+    pub fn take(&mut self, event: &WindowEvent) -> Outcome {
+        if *event == WindowEvent::RedrawRequested {
+            return self.redraw();
+        }
+        self.handle(event);
+        Ok(())
+    }
+
+    fn handle(&mut self, event: &WindowEvent) {
         // Keys are shortcuts unless a number is being typed. egui would take Tab and space for itself.
         let is_key = matches!(event, WindowEvent::KeyboardInput { event, .. } if event.logical_key != NamedKey::Escape);
         let is_shortcut = is_key && !self.overlay.is_typing();
         let is_press = matches!(event, WindowEvent::KeyboardInput { event, .. } if event.state.is_pressed());
         let is_drop = matches!(event, WindowEvent::DroppedFile(_));
         let needs_picture = (is_shortcut && is_press) || is_drop || self.overlay.handle(&self.screen, event).repaint;
+        let pixel = if let WindowEvent::Touch(touch) = event { touch.location.into() } else { self.mouse.pixel };
         let areas = || self.panes.iter().take(self.session.runs().count()).map(|pane| pane.area).enumerate();
-        let pointed =
-            areas().find(|(_, area)| area.contains(self.mouse.pixel) && !self.overlay.covers(self.mouse.pixel));
+        let pointed = areas().find(|(_, area)| area.contains(pixel) && !self.overlay.covers(pixel));
         let (first, session) = (self.panes.first().map(|pane| pane.area), &mut self.session);
         match *event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.is_closing = true,
@@ -102,6 +109,7 @@ impl App {
             WindowEvent::MouseInput { button, .. } => {
                 pointed.into_iter().for_each(|pane| self.mouse.press(button, session, pane))
             }
+            WindowEvent::Touch(ref touch) => self.fingers.take(touch, &mut self.mouse, session, pointed),
             WindowEvent::MouseWheel { delta, .. } if pointed.is_some() => input::scroll(delta, session),
             WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } if is_shortcut && is_press => {
                 let aim = pointed.filter(|_| self.mouse.is_inside).map(|(_, area)| (area, self.mouse.pixel));
@@ -109,7 +117,7 @@ impl App {
                 match input::command(&event.logical_key, area.ray(&session.camera, pixel), area.size) {
                     Some(Command::Session(action)) => session.perform(action),
                     Some(Command::TogglePanel) => self.shows_panel ^= true,
-                    Some(Command::Quit) => self.is_closing = true,
+                    Some(Command::Quit) => self.is_closing = cfg!(not(target_family = "wasm")),
                     None => {}
                 }
             }
@@ -120,23 +128,27 @@ impl App {
         }
     }
 
-    pub fn redraw(&mut self) -> Outcome {
+    fn redraw(&mut self) -> Outcome {
         self.alarm = None;
         if self.is_closing || self.screen.is_hidden() {
             self.session.pacer.rest();
             return Ok(());
         }
-        let Some(texture) = self.screen.acquire()? else {
-            self.alarm = Some(Instant::now() + RETRY);
-            return Ok(());
-        };
         self.session.advance(self.shows_panel);
         let (actions, mut delay) = self.lay_out()?;
         for action in actions {
             self.session.perform(action);
             delay = Duration::ZERO;
         }
-        self.draw(&texture.texture.create_view(&Default::default()))?;
+        self.draw_panes()?;
+        // Only now, since a browser takes the texture back whenever the GPU is waited for.
+        let Some(texture) = self.screen.acquire()? else {
+            self.alarm = Some(Instant::now() + RETRY);
+            return Ok(());
+        };
+        let mut encoder = self.screen.gpu.device().create_command_encoder(&Default::default());
+        self.overlay.draw(&self.screen, &mut encoder, &texture.texture.create_view(&Default::default()));
+        self.screen.gpu.queue().submit([encoder.finish()]);
         // The window system may go on resizing after this picture, and drop a part of it.
         let size = [texture.texture.width(), texture.texture.height()];
         if std::mem::replace(&mut self.size, size) != size {
@@ -183,7 +195,7 @@ impl App {
         Ok((actions, delay))
     }
 
-    fn draw(&mut self, target: &crate::wgpu::TextureView) -> Outcome {
+    fn draw_panes(&mut self) -> Outcome {
         let (gpu, sight) = (&self.screen.gpu, (self.session.camera, self.session.view));
         let shown: Vec<_> = match &mut self.session {
             Session { preview: Some(preview), .. } => preview.shown(gpu)?.into_iter().collect(),
@@ -194,9 +206,6 @@ impl App {
             pane.draw((gpu, &mut self.overlay), &mut encoder, run, sight)?;
             gpu.queue().submit([encoder.finish()]);
         }
-        let mut encoder = gpu.device().create_command_encoder(&Default::default());
-        self.overlay.draw(&self.screen, &mut encoder, target);
-        gpu.queue().submit([encoder.finish()]);
         Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! The latest values of what is plotted.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+
+use web_time::Instant;
 
 use crate::{Measurements, Result, Simulation};
 

@@ -11,12 +11,13 @@ use super::orbit;
 use super::pane::Area;
 use super::session::Session;
 
-pub const HELP: [(&str, &str); 22] = [
+pub const HELP: [(&str, &str); 23] = [
     ("left drag", "grab cloth or a sphere, or orbit"),
     ("click", "pin or unpin a vertex"),
     ("right drag", "orbit"),
     ("middle or shift drag", "pan"),
     ("wheel", "zoom"),
+    ("two fingers", "pan and zoom"),
     ("B", "throw a ball at the pointer"),
     ("space", "pause"),
     ("N", "next frame"),
@@ -27,9 +28,9 @@ pub const HELP: [(&str, &str); 22] = [
     ("[ and ]", "slower, faster"),
     ("A, delete", "add a sphere, remove one"),
     ("G", "next backend"),
-    ("S, P", "save the scene, a picture"),
+    ("S, P, O", "save scene, picture, mesh"),
     ("M", "start or stop recording"),
-    ("drop a file", "open a scene or a mesh"),
+    ("drop a file", "a scene, mesh or pattern"),
     ("1 to 9, 0", "a built-in scene, your own"),
     ("left, right", "the scene before, the next"),
     ("H", "hide this panel"),
@@ -72,6 +73,7 @@ pub fn command(key: &Key, aim: DVec3, size: [u32; 2]) -> Option<Command> {
             "f" => Action::NextFormat,
             "s" => Action::SaveScene,
             "p" => Action::SavePicture(size),
+            "o" => Action::SaveMesh,
             "m" => Action::ToggleRecording,
             "r" => Action::Reset,
             "c" => Action::ResetCamera,

@@ -27,7 +27,11 @@ pub fn pan(camera: &mut Camera, [from, to]: [DVec3; 2]) {
 }
 
 pub fn zoom(camera: &mut Camera, notches: f64) {
-    let offset = (camera.position - camera.target) * ZOOM.powf(notches.clamp(-20.0, 20.0));
+    magnify(camera, ZOOM.powf(-notches.clamp(-20.0, 20.0)));
+}
+
+pub fn magnify(camera: &mut Camera, factor: f64) {
+    let offset = (camera.position - camera.target) / factor;
     camera.position = camera.target + offset.clamp_length(1e-3, 1e5);
 }
 

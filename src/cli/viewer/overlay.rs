@@ -69,8 +69,9 @@ impl Overlay {
     /// Lays out the controls, and returns how soon they want to be drawn again.
     pub fn run(&mut self, screen: &Screen, controls: impl FnMut(&mut egui::Ui)) -> Duration {
         let context = self.input.egui_ctx().clone();
-        let width = screen.size()[0] as f32 / screen.window.scale_factor() as f32;
-        context.set_zoom_factor((width / COMFORTABLE_WIDTH).clamp(MIN_ZOOM, 1.0));
+        let size = egui::Vec2::from(screen.size().map(|side| side as f32)) / screen.window.scale_factor() as f32;
+        let comfortable = COMFORTABLE_WIDTH / if super::panel::is_upright(size) { 2.0 } else { 1.0 };
+        context.set_zoom_factor((size.x / comfortable).clamp(MIN_ZOOM, 1.0));
         let mut output = context.run_ui(self.input.take_egui_input(&screen.window), controls);
         self.input.handle_platform_output(&screen.window, output.platform_output);
         self.spent.drain(..).for_each(|texture| self.renderer.free_texture(&texture));

@@ -3,7 +3,7 @@
 //! Stepping gets a budget for each picture. A machine that cannot keep up slows time, and may
 //! spread one frame over many pictures, so the window always answers.
 
-use std::time::Instant;
+use web_time::Instant;
 
 use crate::Result;
 

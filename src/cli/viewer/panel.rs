@@ -1,4 +1,4 @@
-//! The panel at the left: the scene, playback, the figures and the files, around the controls.
+//! The panel: the scene, playback, the figures and the files, around the controls.
 
 use crate::render::View;
 use egui::{CollapsingHeader, ComboBox, Grid, ScrollArea, Slider, Ui};
@@ -15,9 +15,22 @@ const WIDTH: f32 = 300.0;
 /// Of the panel's height. Warnings have a place of their own at its foot, so that they move no control.
 const WARNINGS_SHARE: f32 = 0.25;
 
+/// Of the height of an upright window.
+const UPRIGHT_SHARE: f32 = 0.36;
+
+/// Whether a window is shaped as a phone's, where the panel goes under the panes.
+pub fn is_upright(size: egui::Vec2) -> bool {
+    size.y > 1.2 * size.x
+}
+
 /// `size` is that of a pane, in pixels.
 pub fn show(ui: &mut Ui, session: &Session, size: [u32; 2], actions: &mut Vec<Action>) {
-    egui::Panel::left("panel").resizable(false).exact_size(WIDTH).show(ui, |ui| {
+    let panel = if is_upright(ui.available_size()) {
+        egui::Panel::bottom("panel").exact_size(UPRIGHT_SHARE * ui.available_height())
+    } else {
+        egui::Panel::left("panel").exact_size(WIDTH)
+    };
+    panel.resizable(false).show(ui, |ui| {
         warnings(ui, session);
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.add_space(6.0);
@@ -85,8 +98,12 @@ fn files(ui: &mut Ui, Session { saving, .. }: &Session, size: [u32; 2], actions:
     }
     ui.horizontal(|ui| {
         let record = if saving.is_recording() { "Stop" } else { "Record" };
-        let buttons =
-            [("Scene", Action::SaveScene), ("Picture", Action::SavePicture(size)), (record, Action::ToggleRecording)];
+        let buttons = [
+            ("Scene", Action::SaveScene),
+            ("Picture", Action::SavePicture(size)),
+            ("Mesh", Action::SaveMesh),
+            (record, Action::ToggleRecording),
+        ];
         actions.extend(buttons.into_iter().filter(|(label, _)| ui.button(*label).clicked()).map(|(_, action)| action));
         if ComboBox::from_id_salt("format")
             .width(60.0)

@@ -1,6 +1,6 @@
 //! Shows garments being sewn and put on, before their scene starts.
 
-use std::time::{Duration, Instant};
+use web_time::{Duration, Instant};
 
 use crate::scene::Integrator;
 use crate::{ClothHandle, Dressing, Gpu, MeshBuffers, Result, Scene, Simulation};

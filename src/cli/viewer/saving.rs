@@ -2,10 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::io::{RecordOptions, Recorder};
+use crate::io::{RecordOptions, Recorder, entries};
 use crate::{Result, Scene, Simulation, State};
 
-pub const FORMATS: [&str; 9] = ["gif", "png", "glb", "usda", "pc2", "obj", "npz", "npy", "csv"];
+/// Of recordings. A page has none with a file for each frame, since each would be a download.
+pub const FORMATS: &[&str] = if cfg!(target_family = "wasm") {
+    &["gif", "glb", "usda", "pc2", "npz", "npy", "csv"]
+} else {
+    &["gif", "png", "glb", "usda", "pc2", "obj", "npz", "npy", "csv"]
+};
 
 #[derive(Default)]
 pub struct Saving {
@@ -33,8 +38,8 @@ impl Saving {
         scene.save(&path).map(|()| format!("saved {}", path.display()))
     }
 
-    pub fn save_picture(&self, state: State, options: RecordOptions) -> Result<String> {
-        let path = self.free_path(".png");
+    pub fn save_frame(&self, ending: &str, state: State, options: RecordOptions) -> Result<String> {
+        let path = self.free_path(ending);
         Recorder::create(state.model(), &[&path], options)?.finish(state).map(|()| format!("saved {}", path.display()))
     }
 
@@ -71,10 +76,10 @@ impl Saving {
         let prefix = PathBuf::from(format!("{}-", self.stem.trim()));
         let folder = prefix.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let start = prefix.file_name().unwrap_or_default().to_string_lossy();
-        let number = |entry: std::fs::DirEntry| {
-            entry.file_name().to_str()?.strip_prefix(&*start)?.split(['.', '-']).next()?.parse::<u32>().ok()
+        let number = |name: &std::ffi::OsString| {
+            name.to_str()?.strip_prefix(&*start)?.split(['.', '-']).next()?.parse::<u32>().ok()
         };
-        let last = folder.read_dir().into_iter().flatten().flatten().filter_map(number).max().unwrap_or(0);
+        let last = entries(folder).iter().filter_map(number).max().unwrap_or(0);
         format!("{}{}{ending}", prefix.display(), u64::from(last) + 1).into()
     }
 }

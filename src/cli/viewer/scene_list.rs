@@ -1,8 +1,10 @@
 //! The scenes to choose from, and a watch on the files of the one that is shown.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
 
+use web_time::{Duration, Instant};
+
+use crate::io::Stamp;
 use crate::scene::BuiltIn;
 use crate::{Result, Scene};
 
@@ -31,21 +33,14 @@ impl Entry {
     }
 }
 
-type Stamp = Option<(SystemTime, u64)>;
-
 pub struct SceneList {
     /// The built-in scenes, then the user's.
     pub entries: Vec<Entry>,
     pub current: usize,
     /// Each with how it was when last looked at.
-    watched: Vec<(PathBuf, Stamp)>,
+    watched: Vec<(PathBuf, Option<Stamp>)>,
     has_changed: bool,
     pub next_look: Option<Instant>,
-}
-
-fn stamp(path: &Path) -> Stamp {
-    let metadata = path.metadata().ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 impl SceneList {
@@ -67,8 +62,13 @@ impl SceneList {
 
     /// The present entry, and the `files` that it names. What was watched before keeps its stamp, so that no change is missed.
     pub fn watch(&mut self, files: Vec<PathBuf>) {
-        let known =
-            |path: &PathBuf| self.watched.iter().find(|(own, _)| own == path).map_or_else(|| stamp(path), |own| own.1);
+        // A page has only copies.
+        if cfg!(target_family = "wasm") {
+            return;
+        }
+        let known = |path: &PathBuf| {
+            self.watched.iter().find(|(own, _)| own == path).map_or_else(|| Stamp::of(path), |own| own.1)
+        };
         let paths = files.into_iter().chain([self.entry().path.clone()]);
         self.watched = paths.map(|path| (known(&path), path)).map(|(stamp, path)| (path, stamp)).collect();
         self.next_look =
@@ -81,7 +81,7 @@ impl SceneList {
             return false;
         }
         self.next_look = Some(Instant::now() + LOOK_INTERVAL);
-        let changes = self.watched.iter_mut().map(|(path, last)| std::mem::replace(last, stamp(path)) != *last);
+        let changes = self.watched.iter_mut().map(|(path, last)| std::mem::replace(last, Stamp::of(path)) != *last);
         let is_changing = changes.filter(|&has_changed| has_changed).count() > 0;
         std::mem::replace(&mut self.has_changed, is_changing) && !is_changing
     }

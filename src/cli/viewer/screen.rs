@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::{Gpu, wgpu};
 use wgpu::CurrentSurfaceTexture as Acquired;
-use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
 use crate::cli::failure::{Failure, Outcome};
@@ -19,19 +18,17 @@ pub struct Screen {
     pub is_occluded: bool,
 }
 
+pub fn unusable(cause: impl std::fmt::Display) -> Failure {
+    Failure::bad_input(format!("cannot open a window: {cause}\n`muslin run` needs none."))
+}
+
 impl Screen {
-    pub fn open(event_loop: &ActiveEventLoop, adapter_name: &str) -> Outcome<Self> {
-        let unusable =
-            |cause: String| Failure::bad_input(format!("cannot open a window: {cause}\n`muslin run` needs none."));
-        let instance = Gpu::instance();
-        let adapters = Gpu::adapters(&instance, adapter_name).map_err(|cause| unusable(cause.to_string()))?;
-        let attributes =
-            Window::default_attributes().with_title("muslin").with_inner_size(winit::dpi::LogicalSize::new(1200, 760));
-        let window = Arc::new(event_loop.create_window(attributes).map_err(|cause| unusable(cause.to_string()))?);
-        let surface = instance.create_surface(window.clone()).map_err(|cause| unusable(cause.to_string()))?;
+    pub fn open(window: Window, adapter_name: &str) -> Outcome<Self> {
+        let (instance, window) = (Gpu::instance(), Arc::new(window));
+        let adapters = Gpu::adapters(&instance, adapter_name).map_err(unusable)?;
+        let surface = instance.create_surface(window.clone()).map_err(unusable)?;
         let usable = adapters.iter().find_map(|adapter| Some((adapter, surface.get_default_config(adapter, 1, 1)?)));
-        let (adapter, mut configuration) =
-            usable.ok_or_else(|| unusable("no adapter can draw on this display".to_owned()))?;
+        let (adapter, mut configuration) = usable.ok_or_else(|| unusable("no adapter can draw on this display"))?;
 
         // egui blends in sRGB, so it wants a format that does not convert.
         let formats = surface.get_capabilities(adapter).formats;
@@ -86,7 +83,7 @@ impl Screen {
             // A window that changes size at this moment makes it fail, and the next try mends that.
             let scope = self.gpu.device().push_error_scope(wgpu::ErrorFilter::Validation);
             surface.configure(self.gpu.device(), &self.configuration);
-            self.is_configured = pollster::block_on(scope.pop()).is_none();
+            self.is_configured = crate::block_on(scope.pop())?.is_none();
             if !self.is_configured {
                 self.surface = None;
                 return Ok(None);

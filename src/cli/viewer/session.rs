@@ -169,6 +169,12 @@ impl Session {
         Ok(())
     }
 
+    /// The one that was asked for.
+    #[cfg(target_family = "wasm")]
+    pub fn backend(&self) -> Backend {
+        self.options.backend
+    }
+
     /// Goes on from the same moment.
     pub fn set_backend(&mut self, backend: Backend) -> Result<()> {
         let mut options = self.options.clone();

@@ -48,7 +48,7 @@ impl GpuEngine {
         for ((buffer, bytes), part) in stretches.iter().zip(parts).filter(|(_, part)| !part.is_empty()) {
             self.uploader.write_once(&mut encoder, buffer, bytes.start, part);
         }
-        self.gpu.wait(Some(self.gpu.queue().submit([encoder.finish()])))?;
+        self.gpu.wait_for(self.gpu.submit(encoder))?;
         Ok(true)
     }
 

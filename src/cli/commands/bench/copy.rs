@@ -2,7 +2,7 @@
 
 use crate::{Gpu, wgpu};
 
-use super::stopwatch::{self, Stopwatch, buffer, submit, wait};
+use super::stopwatch::{self, Stopwatch, buffer, submit};
 use crate::cli::failure::Outcome;
 
 /// As in the shader.
@@ -44,7 +44,7 @@ pub fn particles_per_second(gpu: &Gpu, particles: usize, min_time: f64) -> Outco
                 pass.dispatch_workgroups(workgroups.div_ceil(rows), rows, 1);
             }
         });
-        wait(gpu)
+        Ok(gpu.wait()?)
     };
     // The first run compiles the kernel and zeroes the buffers.
     copy(2)?;

@@ -2,7 +2,7 @@
 
 mod copy;
 mod plot;
-mod report;
+pub mod report;
 mod stopwatch;
 mod table;
 mod workload;

@@ -1,13 +1,15 @@
 //! `muslin bench --report`: all that is needed to judge and tune a GPU, as Markdown.
 //!
 //! Each part is this program again in a process of its own, so that a driver which crashes or hangs loses only that part.
+//! A page runs a short report, in itself.
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+
+use web_time::{Duration, Instant};
 
 use crate::Gpu;
 
@@ -21,20 +23,39 @@ use crate::cli::interrupt;
 const MAX_SECONDS: f64 = 465.0;
 const POLL: Duration = Duration::from_millis(50);
 
-struct Part {
+pub struct Part {
     title: &'static str,
     arguments: String,
     /// In s.
     limit: f64,
 }
 
+fn part(title: &'static str, arguments: &str, limit: f64) -> Part {
+    Part { title, arguments: arguments.to_owned(), limit }
+}
+
+fn dress(backend: &str, fineness: f64, frames: &str) -> String {
+    format!("bench dress --backend {backend} --set cloth.0.mesh.fineness={fineness} --frames {frames} --stages")
+}
+
+/// For someone who waits at a page.
+#[cfg(target_family = "wasm")]
+pub fn short_parts(is_software: bool) -> Vec<Part> {
+    let [sizes, frames] = if is_software { ["16,64", "2"] } else { ["32,256,1024,2048", "60"] };
+    vec![
+        part("Known answers", "verify --backend gpu --quick", 240.0),
+        part(
+            "Sizes, and the share of the copy rate",
+            &format!("bench --backend gpu --sizes {sizes} --min-time 0.2"),
+            60.0,
+        ),
+        part("The dress at 5,000 vertices", &dress("gpu", 1.07, frames), 120.0),
+    ]
+}
+
 /// A software adapter is about a thousand times slower, and gets less to do.
 fn parts(is_software: bool) -> Vec<Part> {
     let pick = |for_hardware, for_software| if is_software { for_software } else { for_hardware };
-    let part = |title, arguments: &str, limit| Part { title, arguments: arguments.to_owned(), limit };
-    let dress = |backend: &str, fineness: f64, frames: &str| {
-        format!("bench dress --backend {backend} --set cloth.0.mesh.fineness={fineness} --frames {frames} --stages")
-    };
     let sizes = pick("16,32,64,128,256,512,1024,2048", "16,64,256,512");
     let mut parts = vec![
         part("Known answers", "verify --backend gpu --quick", 60.0),
@@ -64,31 +85,18 @@ pub fn report(path: &Path, tuning: &Tuning, program: &[OsString]) -> Outcome {
     let unwritten = |cause: io::Error| format!("--report {}: cannot write it: {cause}", path.display());
     // It is written in place, so it must not be anyone's file.
     let mut file = File::create_new(path).map_err(|cause| Failure::bad_input(unwritten(cause)))?;
-    let (info, mark) = (gpu.info(), if gpu.is_software() { ", a software adapter and no GPU" } else { "" });
-    let (name, driver) = (&info.name, format!("{} {} on {}", info.driver, info.driver_info, info.backend));
-    let mut failures = Vec::new();
-    let mut write = || -> io::Result<()> {
-        writeln!(file, "# muslin on {name}{mark}\n\n{}. Driver: {driver}.", table::machine())?;
-        for Part { title, arguments, limit } in parts(gpu.is_software()) {
-            _ = print(format_args!("{title}: muslin {arguments}"));
-            writeln!(file, "\n## {title}\n\n```text\n$ muslin {arguments}")?;
-            let (begun, seconds) = (Instant::now(), limit.min(MAX_SECONDS - start.elapsed().as_secs_f64()));
-            let words = arguments.split(' ').map(str::to_owned).chain(tuning.flags()).map(OsString::from);
-            let status = run(program.iter().cloned().chain(words), &file, seconds)?;
-            let verdict = match status {
-                Some(status) if status.success() => "Done".to_owned(),
-                Some(status) => format!("**Failed** with {status}"),
-                None => "**Cut short**".to_owned(),
-            };
-            writeln!(file, "```\n\n{verdict} after {:.0} s.", begun.elapsed().as_secs_f64())?;
-            failures.extend(status.map_or(limit.is_finite(), |status| !status.success()).then_some(title));
-            if interrupt::is_pending() {
-                break;
-            }
-        }
-        Ok(())
+    let output = file.try_clone().map_err(|cause| Failure::of_run(unwritten(cause)))?;
+    let run = |title: &str, arguments: &str, seconds| {
+        _ = print(format_args!("{title}: muslin {arguments}"));
+        let words = arguments.split(' ').map(str::to_owned).chain(tuning.flags()).map(OsString::from);
+        Ok(match run(program.iter().cloned().chain(words), &output, seconds)? {
+            Some(status) if status.success() => Verdict::Done,
+            Some(status) => Verdict::Failed(status.to_string()),
+            None => Verdict::CutShort,
+        })
     };
-    write().map_err(|cause| Failure::of_run(unwritten(cause)))?;
+    let failures = write(&mut file, &gpu, parts(gpu.is_software()), run);
+    let failures = failures.map_err(|cause| Failure::of_run(unwritten(cause)))?;
     if interrupt::is_pending() {
         return Err(Failure::of_run(format!("interrupted; {} has the parts that were run", path.display())));
     }
@@ -97,6 +105,42 @@ pub fn report(path: &Path, tuning: &Tuning, program: &[OsString]) -> Outcome {
         return Ok(());
     }
     Err(Failure::of_run(format!("these parts failed or were cut short: {}", failures.join("; "))))
+}
+
+/// How a part has ended.
+pub enum Verdict {
+    Done,
+    Failed(String),
+    CutShort,
+}
+
+/// Returns the titles of the parts that failed. `run` gets a title, its arguments and its seconds, and prints into the same place.
+pub fn write(
+    out: &mut impl Write,
+    gpu: &Gpu,
+    parts: Vec<Part>,
+    run: impl Fn(&str, &str, f64) -> io::Result<Verdict>,
+) -> io::Result<Vec<&'static str>> {
+    let (start, info, mut failures) = (Instant::now(), gpu.info(), Vec::new());
+    let mark = if gpu.is_software() { ", a software adapter and no GPU" } else { "" };
+    let driver = format!("{} {} on {}", info.driver, info.driver_info, info.backend);
+    writeln!(out, "# muslin on {}{mark}\n\n{}. Driver: {}.", info.name, table::machine(), driver.trim())?;
+    for Part { title, arguments, limit } in parts {
+        writeln!(out, "\n## {title}\n\n```text\n$ muslin {arguments}")?;
+        let begun = Instant::now();
+        let (verdict, is_failure) =
+            match run(title, &arguments, limit.min(MAX_SECONDS - start.elapsed().as_secs_f64()))? {
+                Verdict::Done => ("Done".to_owned(), false),
+                Verdict::Failed(status) => (format!("**Failed** with {status}"), true),
+                Verdict::CutShort => ("**Cut short**".to_owned(), limit.is_finite()),
+            };
+        writeln!(out, "```\n\n{verdict} after {:.0} s.", begun.elapsed().as_secs_f64())?;
+        failures.extend(is_failure.then_some(title));
+        if interrupt::is_pending() {
+            break;
+        }
+    }
+    Ok(failures)
 }
 
 /// All that it prints goes to the `file` at once. It has no status if it was stopped after so many `seconds`.

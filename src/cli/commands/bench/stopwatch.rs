@@ -1,6 +1,6 @@
 //! Times work by the wall clock and, where it is offered, by the GPU's.
 
-use std::time::Instant;
+use web_time::Instant;
 
 use crate::{Gpu, wgpu};
 
@@ -92,7 +92,7 @@ impl Timestamps {
             encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.copy, 0, QUERY_BYTES);
             encoder.map_buffer_on_submit(&self.copy, wgpu::MapMode::Read, .., drop);
         });
-        wait(&self.gpu)?;
+        self.gpu.wait()?;
         let bytes =
             self.copy.get_mapped_range(..).map_err(|cause| Failure::of_run(format!("the GPU failed: {cause}")))?;
         let [start, stop]: [u64; 2] = bytemuck::pod_read_unaligned(&bytes);
@@ -110,9 +110,4 @@ pub fn submit(gpu: &Gpu, record: impl FnOnce(&mut wgpu::CommandEncoder)) {
     let mut encoder = gpu.device().create_command_encoder(&Default::default());
     record(&mut encoder);
     gpu.queue().submit([encoder.finish()]);
-}
-
-pub fn wait(gpu: &Gpu) -> Outcome {
-    let polled = gpu.device().poll(wgpu::PollType::wait_indefinitely());
-    polled.map(drop).map_err(|cause| Failure::of_run(format!("the GPU failed: {cause}")))
 }

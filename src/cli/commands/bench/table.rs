@@ -139,6 +139,9 @@ pub fn line(row: &Row) -> String {
 
 pub fn machine() -> String {
     let (cores, version) = (std::thread::available_parallelism().map_or(1, usize::from), env!("CARGO_PKG_VERSION"));
+    if cfg!(target_family = "wasm") {
+        return format!("muslin {version} in a browser, on one thread");
+    }
     format!("muslin {version} on {} {}, {cores} cores", std::env::consts::OS, std::env::consts::ARCH)
 }
 

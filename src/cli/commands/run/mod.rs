@@ -9,7 +9,8 @@ mod resuming;
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+
+use web_time::{Duration, Instant};
 
 use crate::io::{RecordOptions, Recorder, recovery_advice};
 use crate::render::View;

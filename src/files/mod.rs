@@ -3,17 +3,19 @@
 //! Only a complete result replaces an earlier one. Until then it is `NAME.partial.EXTENSION`, unless its own name is free.
 //! A partial name that is taken gets a number, since its file may be anyone's.
 
-use std::ffi::OsString;
-use std::fs::File;
+#[cfg_attr(not(target_family = "wasm"), path = "disk.rs")]
+#[cfg_attr(target_family = "wasm", path = "memory.rs")]
+pub(crate) mod fs;
+
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use same_file::Handle;
 use serde::{Deserialize, Serialize};
-use tempfile::TempPath;
 
 use crate::{Error, Result};
+use fs::{File, TempPath};
+pub use fs::{entries, is_free, leads_to};
 
 pub(crate) const BUFFER_BYTES: usize = 1 << 16;
 
@@ -51,22 +53,7 @@ impl StagedFile {
     }
 
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        // Replaces what a link points to, and not the link.
-        let destination = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
-        let existing = match destination.metadata() {
-            Ok(existing) if !existing.is_file() => return Err(io::Error::other("it is not a regular file")),
-            Ok(existing) if existing.permissions().readonly() => return Err(io::Error::other("it is read-only")),
-            Ok(existing) => Some(existing),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-            Err(cause) => return Err(cause),
-        };
-        // Opened by hand, since a plain temporary file is readable by its owner alone.
-        let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
-        let (file, temporary) =
-            tempfile::Builder::new().prefix(".muslin-").make_in(folder_of(&destination), create)?.into_parts();
-        if let Some(existing) = existing {
-            file.set_permissions(existing.permissions())?;
-        }
+        let (file, temporary, destination) = fs::create_beside(path)?;
         let place = temporary.to_path_buf();
         let written = Written { place, temporary: Some(temporary), destination, stamp: None, failure: None };
         Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), written })
@@ -138,7 +125,7 @@ impl Written {
 
     fn rename(&mut self, name: PathBuf) -> io::Result<()> {
         if name != self.place {
-            std::fs::rename(&self.place, &name)?;
+            fs::rename(&self.place, &name)?;
             // Some file systems rename by copying.
             self.stamp = self.stamp.map(|stamp| Stamp::of(&name).unwrap_or(stamp));
         }
@@ -175,24 +162,6 @@ pub fn canonical(path: &Path) -> PathBuf {
     whole.canonicalize().ok().or_else(by_folder).unwrap_or(whole)
 }
 
-/// In order. A folder that cannot be read has none.
-pub(crate) fn entries(folder: &Path) -> Vec<OsString> {
-    let mut names: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
-    names.sort();
-    names
-}
-
-/// Whether nothing has this name, not even a link that leads nowhere.
-pub fn is_free(path: &Path) -> bool {
-    path.symlink_metadata().is_err()
-}
-
-/// Whether `path` still leads to an open `file`.
-pub fn leads_to(path: &Path, file: &File) -> bool {
-    let is_same = || std::io::Result::Ok(Handle::from_path(path)? == Handle::from_file(file.try_clone()?)?);
-    path.is_file() && is_same().unwrap_or(false)
-}
-
 /// `path` itself at 0, then `NAME.partial.EXTENSION`, `NAME.partial-2.EXTENSION` and so on.
 pub(crate) fn partial_name(path: &Path, number: usize) -> PathBuf {
     if number == 0 {
@@ -225,6 +194,6 @@ pub struct Stamp {
 impl Stamp {
     /// Nothing, if there is no such file.
     pub fn of(path: &Path) -> Option<Self> {
-        path.metadata().ok().map(|metadata| Self { bytes: metadata.len(), modified: metadata.modified().ok() })
+        fs::metadata(path).ok().map(|metadata| Self { bytes: metadata.len(), modified: metadata.modified().ok() })
     }
 }
