@@ -16,7 +16,7 @@ struct Edit {
 @group(0) @binding(1) var<storage, read_write> heads: array<vec4f>;
 @group(0) @binding(2) var<storage, read_write> tails: array<vec2f>;
 @group(0) @binding(3) var<storage> values: array<vec4f>;
-// For kicks and loads. Positions and velocities come for every vertex, in order.
+// For kicks and loads. Positions and velocities are each in their vertex's place.
 @group(0) @binding(4) var<storage> vertices: array<u32>;
 @group(0) @binding(5) var<storage, read_write> loads: array<vec4f>;
 @group(0) @binding(6) var<storage, read_write> placements: array<Placement>;
@@ -42,7 +42,7 @@ fn main(invocation: Invocation) {
         teleport_origin();
         return;
     }
-    let value = values[item];
+    let value = values[edit.first_vertex + item];
     if edit.kind == EDIT_LOADS {
         loads[vertices[item]] = value;
         return;

@@ -182,7 +182,7 @@ fn bench_prints_a_table_json_and_a_plot() {
     let rows = report["results"].as_array().unwrap();
     assert!(rows.len() == 8 && rows.iter().all(|row| row["particle_steps_per_second"].as_f64().unwrap() > 0.0));
     assert!(rows[7]["copy_particles_per_second"].is_number());
-    assert_eq!(rows[7]["dispatches_per_frame"], rows[7]["substeps"].as_u64().unwrap() + 3);
+    assert_eq!(rows[7]["dispatches_per_frame"], 4);
     assert_mentions(&folder.text("rates.svg"), &["<svg", "cpu, draped", "<polyline"]);
     assert!(folder.text("a.csv").starts_with("backend,adapter,") && folder.text("a.csv").lines().count() == 9);
     assert_mentions(&folder.text("a.md"), &["| cpu | 16² | draped |", "over cpu, draped: ", "driver"]);

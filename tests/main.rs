@@ -36,6 +36,7 @@ mod proofs;
 mod properties;
 mod random_scenes;
 mod repeatability;
+mod residence;
 mod ridges;
 mod saved_scenes;
 mod self_collision;

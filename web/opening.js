@@ -15,7 +15,9 @@ export async function openFiles(page, files) {
   const main = KINDS.flatMap((kind) => files.filter(({ name }) => kind.test(name)))[0];
   if (!main) return;
   if (files.reduce((sum, { size }) => sum + size, 0) > MAX_MEBIBYTES << 20) {
-    return page.showProblem(`The page opens at most ${MAX_MEBIBYTES} MiB at once. The muslin command opens larger files.`);
+    return page.showProblem(
+      `The page opens at most ${MAX_MEBIBYTES} MiB at once. The muslin command opens larger files.`,
+    );
   }
   for (const file of files) {
     try {
@@ -35,7 +37,9 @@ export function openLink(page) {
   if (parameters.size === 0) return;
   const unknown = [...parameters.keys()].find((key) => !["scene", "toml", "set", "backend"].includes(key));
   if (unknown !== undefined) {
-    return page.showProblem(`The link has the unknown key \`${unknown}\`. Use scene, toml, set and backend, as in #scene=flag.`);
+    return page.showProblem(
+      `The link has the unknown key \`${unknown}\`. Use scene, toml, set and backend, as in #scene=flag.`,
+    );
   }
   const [scene, toml] = [parameters.get("scene") || "drape", parameters.get("toml")];
   const name = toml === null ? scene : `${scene}.toml`;

@@ -49,7 +49,10 @@ function connect(description) {
   button("copy").onclick = async () => {
     getSelection()?.selectAllChildren(text);
     const copied = navigator.clipboard.writeText(text.textContent);
-    button("copy").textContent = await copied.then(() => "Copied", () => "Selected: copy it yourself");
+    button("copy").textContent = await copied.then(
+      () => "Copied",
+      () => "Selected: copy it yourself",
+    );
   };
   // The viewer's keys need the focus.
   for (const id of ["open", "panel"]) button(id).addEventListener("click", () => canvas.focus());

@@ -24,7 +24,7 @@ struct ConjugateGradients {
     rounds: u32,
 }
 
-// Where a cloth's solve stands. Every round of the budget is dispatched, and the idle ones exit early.
+// Where a cloth's solve stands. Unless it is resident, every round of the budget is dispatched, and the idle ones exit early.
 struct Control {
     step_control: StepControl,
     descent: ConjugateGradients,

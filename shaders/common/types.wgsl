@@ -24,9 +24,9 @@ struct Substep {
     velocity: vec4f,
     travel: vec4f,
     span: f32,
-    // Which stage or linearisation this is.
+    // Which stage or linearisation this is, and how many there are.
     stage: u32,
-    is_last_stage: u32,
+    stages: u32,
     // See src/physics/integrators/implicit.rs.
     memory: f32,
     // The share of a substep by which positions trail a change of velocity.
@@ -38,6 +38,10 @@ struct Substep {
     max_iterations: u32,
     // See src/pipeline/integrators/explicit.rs.
     bending_lead: f32,
+    renews_bending: u32,
+    // Its place in the table, and the substeps that a resident kernel takes from it on.
+    row: u32,
+    run_length: u32,
     // The rest is for what moves. This substep's rows start here, among the colliders and among the carriers.
     first_moment: u32,
     first_carrier: u32,
@@ -189,6 +193,14 @@ fn tail_of(particle: Particle) -> vec2f {
 
 fn relative_to(particle: Particle, other: Particle) -> Particle {
     return Particle(particle.position - other.position, particle.velocity - other.velocity);
+}
+
+// The way from one origin to another, to which a small offset can then be added exactly. WGSL lets a compiler reassociate
+// floats, and Metal's does, which would round the offset against an origin. No compiler reassociates through integers.
+fn between_origins(start: vec3f, end: vec3f) -> vec3f {
+    let bits = bitcast<vec3u>(end - start);
+    // Only a negative zero changes, but the compiler must keep the integers for it.
+    return bitcast<vec3f>(select(bits, vec3u(0u), bits == vec3u(0x80000000u)));
 }
 
 // The squared length plus a trifle, which is safe to divide by.

@@ -17,7 +17,7 @@ struct Surface {
 
 fn new_obstacle(at_frame_start: Collider, elapsed: f32, cloth: Cloth, origin: vec3f) -> Obstacle {
     var collider = at_frame_start;
-    collider.centre += collider.origin - origin;
+    collider.centre += between_origins(origin, collider.origin);
     if HAS_MOVING_COLLIDERS {
         collider.centre += collider.velocity * elapsed;
         let turn = collider.angular_velocity * elapsed;

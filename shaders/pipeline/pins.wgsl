@@ -36,14 +36,14 @@ fn move_pins(invocation: Invocation) {
     let pin = &moving_pins[item];
     let origin = placements[pin.cloth].origin;
     let position = heads[pin.vertex].xyz;
-    var way = ((pin.origin - origin) + pin.anchor - position) / f32(substep.substeps_left);
+    var way = (between_origins(origin, pin.origin) + pin.anchor - position) / f32(substep.substeps_left);
     if pin.carrier != 0u {
         let row = substep.first_carrier + pin.carrier - 1u;
         if substep.reanchors != 0u {
-            pin.anchor = carriers[row].inverse_axes * (position - ((carriers[row].origin - origin) + carriers[row].offset));
+            pin.anchor = carriers[row].inverse_axes * (position - (between_origins(origin, carriers[row].origin) + carriers[row].offset));
         }
         let carrier = carriers[row + substep.carriers];
-        way = (carrier.origin - origin) + (carrier.offset + carrier.axes * pin.anchor) - position;
+        way = between_origins(origin, carrier.origin) + (carrier.offset + carrier.axes * pin.anchor) - position;
     }
     loads[pin.vertex] = vec4f(way / substep.seconds, -1.0);
 }

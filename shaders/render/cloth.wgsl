@@ -55,7 +55,8 @@ fn patterned(fragment: ClothFragment, pixel: vec2f) -> vec3f {
 
 // What a glossy surface shows in the `mirrored` direction: the sun, and a band of bright sky.
 fn reflection(mirrored: vec3f, sun: vec3f) -> vec3f {
-    let to_sun = max(dot(mirrored, view.to_sun), 0.0);
+    // WGSL's `pow` goes through a logarithm, so its base must be positive.
+    let to_sun = max(dot(mirrored, view.to_sun), 1e-3);
     let band = 1.0 - smoothstep(0.0, 0.45, abs(mirrored.y - 0.15));
     return sun * (1.1 * pow(to_sun, 14.0) + 0.2 * pow(to_sun, 3.0)) + SKY * (0.9 * band * band);
 }
@@ -64,7 +65,7 @@ fn reflection(mirrored: vec3f, sun: vec3f) -> vec3f {
 fn samples_for(cover: f32, pixel: vec2u, is_front: bool) -> u32 {
     let dither = (f32((pixel.x * 2u + pixel.y % 2u * 3u) % 4u) + 0.5) / 4.0;
     let samples = ((1u << u32(4.0 * cover + dither)) - 1u) << u32(!is_front);
-    return samples | samples >> 4u;
+    return samples | (samples >> 4u);
 }
 
 @fragment
@@ -78,7 +79,7 @@ fn cloth_fragment(fragment: ClothFragment, @builtin(front_facing) is_front: bool
     let normal = select(-1.0, 1.0, is_front) * fragment.normal * inverseSqrt(dot(fragment.normal, fragment.normal) + 1e-12);
     let to_eye = normalize(view.eye - fragment.position);
     let facing = dot(normal, view.to_sun);
-    let grazing = 1.0 - abs(dot(normal, to_eye));
+    let grazing = saturate(1.0 - abs(dot(normal, to_eye)));
     // A surface edge-on to the sun would flicker between light and shadow.
     let sun = SUN * mix(0.5, sun_visibility(fragment.position, normal), smoothstep(0.0, 0.2, abs(facing)));
 
@@ -87,7 +88,7 @@ fn cloth_fragment(fragment: ClothFragment, @builtin(front_facing) is_front: bool
     // Folds that turn away from the eye are mostly filled by their neighbours.
     let around = ambient(normal) * (1.0 - 0.35 * grazing) + 0.4 * translucency * sqrt(color) * ambient(-normal);
     let diffuse = color * (sun * direct + around) * (1.0 - 0.45 * gloss);
-    let sheen = sqrt(color) * pow(grazing, 3.0) * fuzz * (0.7 * sun * saturate(facing + 0.3) + 0.4 * ambient(normal));
+    let sheen = sqrt(color) * (grazing * grazing * grazing) * fuzz * (0.7 * sun * saturate(facing + 0.3) + 0.4 * ambient(normal));
     // Silk colours what it mirrors; a finish does not.
     let tint = mix(vec3f(0.3), 0.15 + sqrt(color), gloss * gloss * gloss);
     let shine = gloss * tint * reflection(reflect(-to_eye, normal), sun * smoothstep(0.0, 0.2, facing));

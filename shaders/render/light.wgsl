@@ -49,5 +49,5 @@ fn to_screen(light: vec3f) -> vec4f {
     if view.encodes_srgb == 0u {
         return vec4f(color, 1.0);
     }
-    return vec4f(select(1.055 * pow(color, vec3f(1.0 / 2.4)) - 0.055, 12.92 * color, color < vec3f(0.0031308)), 1.0);
+    return vec4f(select(1.055 * pow(max(color, vec3f(0.0031308)), vec3f(1.0 / 2.4)) - 0.055, 12.92 * color, color < vec3f(0.0031308)), 1.0);
 }

@@ -48,8 +48,9 @@ impl Worker {
     }
 
     pub fn send(&mut self, request: Request) -> bool {
+        let is_running = self.0.as_ref().is_some_and(ControlFlow::is_continue);
         self.0 = self.0.take().map(|flow| flow?.serve(request));
-        self.0.as_ref().is_some_and(ControlFlow::is_continue)
+        is_running
     }
 
     pub fn join(self) -> thread::Result<Ending> {

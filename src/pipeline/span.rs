@@ -61,9 +61,13 @@ impl Span<'_> {
         }
     }
 
-    /// Whether there is work between its substeps, for moving pins or rigid bodies.
+    /// Whether it has moving pins or rigid bodies.
     pub fn has_movers(&self) -> bool {
         self.moving_pins() > 0 || !self.model.collider_set().bodies.is_empty()
+    }
+
+    pub fn has_work_between_substeps(&self) -> bool {
+        self.has_movers() || self.model.rounds().is_some()
     }
 
     pub fn moving_pins(&self) -> usize {

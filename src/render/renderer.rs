@@ -118,7 +118,11 @@ impl Renderer {
         self.draw_marks(&mut pass, shot, lines);
         pass.set_pipeline(&self.pipelines.ground);
         pass.set_vertex_buffer(0, self.colliders.slice(..));
-        pass.draw(0..4, solids + self.meshes.len() as u32..colliders);
+        // A browser warns of a draw without instances.
+        let planes = solids + self.meshes.len() as u32..colliders;
+        if !planes.is_empty() {
+            pass.draw(0..4, planes);
+        }
         Ok(())
     }
 
@@ -252,7 +256,9 @@ impl Renderer {
         pass.set_vertex_buffer(0, self.solid_vertices.slice(..));
         pass.set_vertex_buffer(1, self.colliders.slice(..));
         pass.set_index_buffer(self.solid_indices.slice(..), wgpu::IndexFormat::Uint32);
-        pass.draw_indexed(0..(self.solid_indices.size() / size_of::<u32>() as u64) as u32, 0, 0..solids);
+        if solids > 0 {
+            pass.draw_indexed(0..(self.solid_indices.size() / size_of::<u32>() as u64) as u32, 0, 0..solids);
+        }
         for (instance, (solid, vertices)) in (solids..).zip(&self.meshes) {
             pass.set_vertex_buffer(0, vertices.slice(..));
             pass.draw(0..6 * solid.tree.facets.len() as u32, instance..instance + 1);

@@ -31,7 +31,7 @@ pub use options::{Backend, Options};
 pub use reading::StateRequest;
 pub(crate) use timeline::Moment;
 
-use crate::backends::gpu::{Gpu, GpuEngine, KernelShape, Submission};
+use crate::backends::gpu::{Gpu, KernelShape, Submission};
 use crate::checkpoint::Halt;
 use crate::model::{Model, Pose};
 use crate::pipeline::{BodyEdit, Edits, Fault, collider_at};
@@ -237,7 +237,7 @@ impl Simulation {
             };
             if let (Engine::Gpu(engine), true) = (&island.engine, island.members.is_running && self.is_arranged) {
                 let input = self.still_input(&island.members, &island.model);
-                cost.dispatches_per_frame = GpuEngine::dispatches_per_frame(&island.span(&input, &self.timeline));
+                cost.dispatches_per_frame = engine.dispatches_per_frame(&island.span(&input, &self.timeline));
                 cost.kernel_shape = Some(engine.shape());
             }
         }

@@ -22,7 +22,7 @@ const FLAGS = [
   "--use-angle=swiftshader",
 ];
 /** In ms. Only a broken page takes this long, however busy the machine. */
-export const PATIENCE = 240_000;
+const PATIENCE = 240_000;
 
 const server = createServer(async (request, response) => {
   const name = path.basename(request.url) || "index.html";

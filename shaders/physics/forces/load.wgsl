@@ -29,5 +29,5 @@ fn implicit_load(load: vec4f, particle: Particle, origin: vec3f, seconds: f32) -
 }
 
 fn wanted_velocity(load: vec4f, particle: Particle, origin: vec3f, seconds: f32) -> vec3f {
-    return (load.xyz - origin - particle.position) * min(GRAB_RATE, 1.0 / seconds);
+    return (between_origins(origin, load.xyz) - particle.position) * min(GRAB_RATE, 1.0 / seconds);
 }

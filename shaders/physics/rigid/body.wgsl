@@ -63,7 +63,7 @@ fn collider_of(body: Body, shape: Collider, origin: vec3f) -> Collider {
     var collider = shape;
     let axes = body_axes(body);
     collider.origin = vec3f(0.0);
-    collider.centre = (body.origin - origin) + body.offset;
+    collider.centre = between_origins(origin, body.origin) + body.offset;
     collider.x_axis = axes[0];
     collider.y_axis = axes[1];
     collider.z_axis = axes[2];

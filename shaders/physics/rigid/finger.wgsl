@@ -23,5 +23,5 @@ fn drive(finger: Body, partner: Body, mount: Collider, partner_mount: Collider, 
 }
 
 fn way_to(finger: Body, mount: Collider, elapsed: f32) -> vec3f {
-    return (mount.origin - finger.origin) + (mount.centre - finger.offset) + mount.velocity * elapsed;
+    return between_origins(finger.origin, mount.origin) + (mount.centre - finger.offset) + mount.velocity * elapsed;
 }

@@ -48,7 +48,7 @@ fn capture(invocation: Invocation) {
     }
     if node < topology.cloth_nodes && is_update_due() {
         let particle = join_particle(heads[nodes[node].vertex], tails[nodes[node].vertex]);
-        let offset = placements[nodes[node].cloth].origin - placements[topology.origin_cloth].origin;
+        let offset = between_origins(placements[topology.origin_cloth].origin, placements[nodes[node].cloth].origin);
         follow_path(node, particle.position + offset, particle.velocity);
     }
 }
@@ -71,7 +71,7 @@ fn place_shells(invocation: Invocation) {
     }
     let own = shell_vertices[item_of(invocation)];
     let pose = pose_of(nodes[node].owner);
-    let origin = pose.origin - placements[topology.origin_cloth].origin;
+    let origin = between_origins(placements[topology.origin_cloth].origin, pose.origin);
     let way = own.last_position.xyz - own.position.xyz;
     let now = rotated(pose.orientation, own.position.xyz + way * pose.share);
     let then = rotated(pose.next_orientation, own.position.xyz + way * pose.next_share);

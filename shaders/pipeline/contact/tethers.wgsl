@@ -44,7 +44,7 @@ fn tether(invocation: Invocation) {
         return;
     }
     let own = tethers[item_of(invocation)];
-    let place = (own.origin - placements[topology.origin_cloth].origin) + own.offset + own.velocity * substep.elapsed;
+    let place = between_origins(placements[topology.origin_cloth].origin, own.origin) + own.offset + own.velocity * substep.elapsed;
     let offset = nodes[own.node].position - place;
     let travel = (nodes[own.node].velocity - own.velocity) * substep.clock_before.w;
     let ahead = offset + travel;

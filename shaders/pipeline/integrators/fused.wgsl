@@ -7,9 +7,8 @@
 // The window stays in registers only if its indices are constants. So for each `NAME_column` here
 // the host writes out a `NAME_row`, which calls it for one column after another.
 
-@group(0) @binding(0) var<uniform> substep: Substep;
-@group(0) @binding(1) var<storage> heads: array<vec4f>;
-@group(0) @binding(2) var<storage> tails: array<vec2f>;
+@group(0) @binding(1) var<storage, read> heads: array<vec4f>;
+@group(0) @binding(2) var<storage, read> tails: array<vec2f>;
 @group(0) @binding(3) var<storage, read_write> next_heads: array<vec4f>;
 @group(0) @binding(4) var<storage, read_write> next_tails: array<vec2f>;
 @group(0) @binding(5) var<storage> tiles: array<Tile>;
@@ -45,23 +44,24 @@ var<private> window: array<Column, BLOCK.x + 4>;
 var<private> proposals: array<Proposal, BLOCK.x>;
 var<private> may_touch: bool;
 
-@compute @workgroup_size(WORKGROUP.x, WORKGROUP.y)
-fn main(
-    @builtin(workgroup_id) workgroup: vec3u,
-    @builtin(num_workgroups) workgroups: vec3u,
-    @builtin(local_invocation_id) invocation: vec3u,
-) {
-    tile_index = workgroup_index(workgroup, workgroups);
+@compute @workgroup_size(WORKGROUP.x * WORKGROUP.y)
+fn main(invocation: Invocation) {
+    step_tile(invocation);
+}
+
+fn step_tile(invocation: Invocation) {
+    tile_index = workgroup_index(invocation.workgroup, invocation.workgroups);
     if tile_index >= substep.tiles {
         return;
     }
     tile = tiles[tile_index];
     cloth = cloths[tile.cloth];
     wind = wind_on(cloth, substep);
-    let first = tile.corner + vec2i(invocation.xy) * BLOCK;
+    let first = tile.corner + vec2i(i32(invocation.index) % WORKGROUP.x, i32(invocation.index) / WORKGROUP.x) * BLOCK;
     if any(first >= cloth.particles) {
         return;
     }
+    window = array<Column, BLOCK.x + 4>();
     cursor = first - vec2i(0, 5);
     move_down(4);
     move_down(3);

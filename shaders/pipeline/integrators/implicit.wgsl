@@ -155,23 +155,16 @@ fn constrain_particle(place: vec2i) {
     store(BRAKE, vertex, equation.brake);
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn constrain_tile(invocation: Invocation) {
-    if enter(invocation) {
-        for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
-            constrain_particle(place_of(item));
-        }
-        if is_first_tile() && invocation.index == 0u {
-            status.controls[tile.cloth] = Control();
-        }
+fn constrain_items(invocation: Invocation) {
+    for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
+        constrain_particle(place_of(item));
+    }
+    if is_first_tile() && invocation.index == 0u {
+        status.controls[tile.cloth] = Control();
     }
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn linearise_tile(invocation: Invocation) {
-    if !enter(invocation) {
-        return;
-    }
+fn linearise_items(invocation: Invocation) {
     for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
         let place = place_of(item);
         let vertex = vertex_of(place);
@@ -187,11 +180,7 @@ fn linearise_tile(invocation: Invocation) {
     }
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn multiply(invocation: Invocation) {
-    if !agree(invocation, enter(invocation) && !is_idle()) {
-        return;
-    }
+fn multiply_items(invocation: Invocation) -> vec3f {
     var sums = vec3f(0.0);
     for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
         let place = place_of(item);
@@ -202,15 +191,10 @@ fn multiply(invocation: Invocation) {
         store(PRODUCT, vertex, product);
         sums += sums_of(equation, probe, product, site_at(place));
     }
-    publish_tile(invocation, sums, false);
+    return sums;
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn decide(invocation: Invocation) {
-    if !agree(invocation, enter(invocation) && is_first_tile() && !is_idle()) {
-        return;
-    }
-    let totals = fold_cloth(invocation, false);
+fn decide_on(invocation: Invocation, totals: vec3f) {
     if invocation.index == 0u {
         let control = &status.controls[tile.cloth];
         let sums = Sums(totals.x, totals.y, sqrt(totals.z / cloth.weight) / reach());
@@ -224,11 +208,7 @@ fn decide(invocation: Invocation) {
     }
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn descend_tile(invocation: Invocation) {
-    if !enter(invocation) || is_idle() {
-        return;
-    }
+fn descend_items(invocation: Invocation) {
     let descent = status.controls[tile.cloth].descent;
     for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
         let vertex = vertex_of(place_of(item));
@@ -238,5 +218,40 @@ fn descend_tile(invocation: Invocation) {
         store(PUSH, vertex, equation.push);
         store(VELOCITY, vertex, equation.velocity);
         store(RESIDUAL, vertex, equation.residual);
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn constrain_tile(invocation: Invocation) {
+    if enter(invocation) {
+        constrain_items(invocation);
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn linearise_tile(invocation: Invocation) {
+    if enter(invocation) {
+        linearise_items(invocation);
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn multiply(invocation: Invocation) {
+    if agree(invocation, enter(invocation) && !is_idle()) {
+        publish_tile(invocation, multiply_items(invocation), false);
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn decide(invocation: Invocation) {
+    if agree(invocation, enter(invocation) && is_first_tile() && !is_idle()) {
+        decide_on(invocation, fold_cloth(invocation, false));
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn descend_tile(invocation: Invocation) {
+    if enter(invocation) && !is_idle() {
+        descend_items(invocation);
     }
 }

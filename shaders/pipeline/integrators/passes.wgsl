@@ -4,7 +4,6 @@
 // The kernel supplies `load_sample(vertex, velocities)`: the particle that springs are summed over,
 // with one of its planes of velocities if it has several.
 
-@group(0) @binding(0) var<uniform> substep: Substep;
 @group(0) @binding(1) var<storage, read_write> heads: array<vec4f>;
 @group(0) @binding(2) var<storage, read_write> tails: array<vec2f>;
 // Planes of one vector for each particle, and then one for each tile.
@@ -121,7 +120,7 @@ fn start_step() -> f32 {
         return 1.0;
     }
     let step_control = status.controls[tile.cloth].step_control;
-    elapsed += (1.0 - step_control.remaining) * substep.seconds;
+    elapsed = substep.elapsed + (1.0 - step_control.remaining) * substep.seconds;
     return step_control.step;
 }
 

@@ -3,6 +3,10 @@
 // Two samples, each a plane of positions and one of velocities, and the changes of three stages.
 const CHANGES = 4u;
 
+fn is_last_stage() -> bool {
+    return substep.stage + 1u == substep.stages;
+}
+
 // Stages write the two samples in turn.
 fn load_sample(vertex: u32, velocities: u32) -> Particle {
     if substep.stage == 0u {
@@ -52,7 +56,7 @@ fn take_stage(place: vec2i, share: f32) -> f32 {
     let seconds = setting.seconds * substep.span;
     let motion = stage_motion(load_state(vertex), changes, substep.travel, substep.velocity);
     let resolved = collide(motion, site, seconds);
-    if substep.is_last_stage == 0u {
+    if !is_last_stage() {
         scratch[plane(CHANGES + substep.stage, vertex)] = vec4f(change, 0.0);
         store_sample(vertex, conclude(resolved, seconds));
     } else {
@@ -61,25 +65,18 @@ fn take_stage(place: vec2i, share: f32) -> f32 {
     return select(squared_error(changes), 0.0, is_pinned(site.load));
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn stage(invocation: Invocation) {
-    let has_tile = enter(invocation);
-    if !agree(invocation, has_tile && !(IS_ADAPTIVE && is_idle())) {
-        return;
-    }
+// Returns the largest squared error.
+fn stage_items(invocation: Invocation) -> f32 {
     let share = start_step();
     var largest = 0.0;
     for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
         largest = max(largest, take_stage(place_of(item), share));
     }
-    if IS_ADAPTIVE && substep.is_last_stage != 0u {
-        publish_tile(invocation, vec3f(largest), true);
-    }
+    return largest;
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn begin(invocation: Invocation) {
-    if enter(invocation) && is_first_tile() && invocation.index == 0u {
+fn begin_attempts(invocation: Invocation) {
+    if is_first_tile() && invocation.index == 0u {
         var control = status.controls[tile.cloth];
         var step_control = control.step_control;
         begin_step_control(&step_control, substep.max_iterations, cloth.stable_share, substep.is_fresh != 0u);
@@ -87,12 +84,8 @@ fn begin(invocation: Invocation) {
     }
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn judge(invocation: Invocation) {
-    if !agree(invocation, enter(invocation) && is_first_tile()) {
-        return;
-    }
-    let error = sqrt(fold_cloth(invocation, true).x);
+fn judge_on(invocation: Invocation, largest: vec3f) {
+    let error = sqrt(largest.x);
     if invocation.index == 0u {
         let control = &status.controls[tile.cloth];
         var effort = Effort();
@@ -107,13 +100,43 @@ fn judge(invocation: Invocation) {
     }
 }
 
-@compute @workgroup_size(INVOCATIONS)
-fn commit(invocation: Invocation) {
-    if enter(invocation) && status.controls[tile.cloth].is_accepted != 0u {
+fn commit_items(invocation: Invocation) {
+    if status.controls[tile.cloth].is_accepted != 0u {
         for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
             let vertex = vertex_of(place_of(item));
             store_state(vertex, stored_sample(substep.stage, vertex));
             react(vertex, scratch[plane(CHANGES, vertex)].xyz);
         }
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn stage(invocation: Invocation) {
+    if agree(invocation, enter(invocation) && !(IS_ADAPTIVE && is_idle())) {
+        let largest = stage_items(invocation);
+        if IS_ADAPTIVE && agree(invocation, is_last_stage()) {
+            publish_tile(invocation, vec3f(largest), true);
+        }
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn begin(invocation: Invocation) {
+    if enter(invocation) {
+        begin_attempts(invocation);
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn judge(invocation: Invocation) {
+    if agree(invocation, enter(invocation) && is_first_tile()) {
+        judge_on(invocation, fold_cloth(invocation, true));
+    }
+}
+
+@compute @workgroup_size(INVOCATIONS)
+fn commit(invocation: Invocation) {
+    if enter(invocation) {
+        commit_items(invocation);
     }
 }

@@ -9,22 +9,30 @@ use crate::model::Model;
 
 /// Windows resets a driver that is busy with one submit for long. This many particles times
 /// dispatches should take well under 100 ms on hardware.
-const MAX_WORK_A_SUBMIT: usize = 20_000_000;
+pub const MAX_WORK_A_SUBMIT: usize = 20_000_000;
 /// A vertex of a mesh, or one that has contacts, is roughly this much more work than one of a grid.
 const MESH_COST: usize = 16;
 const MAX_DISPATCHES_A_SUBMIT: usize = 1024;
+/// Times the rigid bodies. One workgroup solves them all, so its time grows with their count however wide the GPU is.
+const MAX_BODY_DISPATCHES_A_SUBMIT: usize = 1024;
 
-pub fn dispatches_a_submit(model: &Model) -> usize {
+/// In particles of a grid.
+pub fn work_a_pass(model: &Model) -> usize {
     // Past what a tile can list, a particle may have to meet every collider.
     let rounds = model.scene().colliders.len().div_ceil(layout::MAX_NEARBY).max(1);
     let gathers = if model.has_mesh_cloth() || model.rounds().is_some() { MESH_COST } else { 1 };
-    (MAX_WORK_A_SUBMIT / model.particles().max(1) / rounds / gathers).clamp(1, MAX_DISPATCHES_A_SUBMIT)
+    model.particles().max(1).saturating_mul(rounds * gathers)
+}
+
+pub fn dispatches_a_submit(model: &Model) -> usize {
+    let for_bodies = MAX_BODY_DISPATCHES_A_SUBMIT / model.collider_set().bodies.len().max(1);
+    (MAX_WORK_A_SUBMIT / work_a_pass(model)).min(for_bodies).clamp(1, MAX_DISPATCHES_A_SUBMIT)
 }
 
 /// Refuses a model that is too large for `gpu`, in kernels of a wanted shape or else the default.
 pub fn check_fits(gpu: &Gpu, model: &Model, shape: Option<KernelShape>) -> Result<()> {
     super::meshes::check_size(gpu, model)?;
-    let shape = shape.unwrap_or_else(|| KernelShape::default_for(gpu, model)).limited_for(gpu, model);
+    let shape = KernelShape::choose(gpu, model, shape);
     let (particles, name) = (model.particles(), &gpu.info().name);
     if particles > gpu.max_particles() as usize {
         let limit = gpu.max_particles();

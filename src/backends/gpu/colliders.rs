@@ -12,10 +12,10 @@ use crate::pipeline::Span;
 /// A batch of substeps is cut short so that its moments, its carriers and its poses of shells fit in so many rows.
 const MAX_MOMENTS: usize = 1 << 14;
 
-/// Of one upload, if no integrator asks for fewer.
+/// Of one upload.
 pub fn substeps_a_batch(model: &Model) -> usize {
     let rows = tracks(model).max(model.attachments().carriers.len()).max(2 * model.shells().iter().flatten().count());
-    (MAX_MOMENTS / rows.max(1)).clamp(1, TABLE_ENTRIES as usize)
+    (MAX_MOMENTS / rows.max(1)).clamp(1, TABLE_ENTRIES as usize / super::scheme::table_stages(model).len())
 }
 
 pub fn tracks(model: &Model) -> usize {

@@ -1,11 +1,11 @@
-//! Records the host's edits of particles.
+//! Records the host's edits of particles. They share compute passes, since Metal has frozen on more than 682 in an encoder.
 
 use std::collections::BTreeMap;
 
 use glam::DVec3;
 
 use super::passes::Passes;
-use super::storage::{LOAD_BYTES, PLACEMENT_STRIDE, Storage};
+use super::storage::{HEAD_BYTES, LOAD_BYTES, PLACEMENT_STRIDE, Storage, TABLE_ENTRIES, TABLE_STRIDE};
 use super::{Uploader, bodies, encode, layout, triangles};
 use crate::model::ClothModel;
 use crate::physics::origin::origin_quantum;
@@ -28,6 +28,8 @@ pub struct Editor<'a> {
     pub passes: &'a Passes,
     /// The half of the ping-pong that holds the state. Edits are staged in the other.
     pub half: usize,
+    /// For the next pass.
+    pub queued: Vec<layout::Edit>,
 }
 
 impl Editor<'_> {
@@ -65,6 +67,7 @@ impl Editor<'_> {
             });
             self.dense(EditKind::Positions, run[0].1, &cloths[run[0].0], positions);
         }
+        self.flush();
         for run in runs(&edits.velocities) {
             let velocities = run.iter().flat_map(|&(index, field)| {
                 cloths[index].vertices().map(move |vertex| field.velocity(&cloths[index], vertex))
@@ -81,9 +84,10 @@ impl Editor<'_> {
                 velocity_turn: teleport.velocities.as_quat().into(),
                 ..Default::default()
             };
-            self.run(EditKind::Origin, 1, edit);
-            self.run(EditKind::Teleport, cloths[index].vertices().len(), edit);
+            self.queue(EditKind::Origin, 1, edit);
+            self.queue(EditKind::Teleport, cloths[index].vertices().len(), edit);
         }
+        self.flush();
         let kicks = edits.kicks.iter().map(|(&vertex, &kick)| (vertex, value(kick, 0.0)));
         self.sparse(EditKind::Kicks, kicks);
         let loads = edits.loads.iter().map(|(&vertex, load)| (vertex, value(load.vector.into(), load.limit)));
@@ -95,11 +99,12 @@ impl Editor<'_> {
         let mut values = Vec::with_capacity(first.vertices().len());
         vectors.for_each(|vector| values.push(value(vector, 0.0)));
         let (staged, bytes) = (&self.storage.heads[1 - self.half], bytemuck::cast_slice(&values));
+        let offset = HEAD_BYTES * u64::from(first.vertices().start);
         match field {
-            Field::Given(_) => self.uploader.write(self.encoder, staged, bytes),
-            _ => self.uploader.write_once(self.encoder, staged, 0, bytes),
+            Field::Given(_) => self.uploader.write_at(self.encoder, staged, offset, bytes),
+            _ => self.uploader.write_once(self.encoder, staged, offset, bytes),
         }
-        self.run(kind, values.len(), layout::Edit { first_vertex: first.vertices().start, ..Default::default() });
+        self.queue(kind, values.len(), layout::Edit { first_vertex: first.vertices().start, ..Default::default() });
     }
 
     fn sparse(&mut self, kind: EditKind, items: impl Iterator<Item = (u32, [f32; 4])>) {
@@ -108,15 +113,23 @@ impl Editor<'_> {
             let spare = 1 - self.half;
             self.uploader.write(self.encoder, &self.storage.heads[spare], bytemuck::cast_slice(&values));
             self.uploader.write(self.encoder, &self.storage.tails[spare], bytemuck::cast_slice(&vertices));
-            self.run(kind, values.len(), Default::default());
+            self.queue(kind, values.len(), Default::default());
+            self.flush();
         }
     }
 
-    fn run(&mut self, kind: EditKind, count: usize, rest: layout::Edit) {
-        let edit = layout::Edit { kind: kind as u32, count: count as u32, ..rest };
-        self.uploader.write(self.encoder, &self.storage.edit, &encode(&edit));
-        let mut pass = self.encoder.begin_compute_pass(&Default::default());
-        self.passes.edit(&mut pass, self.half, edit.count);
+    fn queue(&mut self, kind: EditKind, count: usize, rest: layout::Edit) {
+        self.queued.push(layout::Edit { kind: kind as u32, count: count as u32, ..rest });
+    }
+
+    /// Before what they read is staged anew.
+    fn flush(&mut self) {
+        for edits in std::mem::take(&mut self.queued).chunks(TABLE_ENTRIES as usize) {
+            let row = |edit| encode(edit).into_iter().chain(std::iter::repeat(0)).take(TABLE_STRIDE as usize);
+            self.uploader.write(self.encoder, &self.storage.edit, &Vec::from_iter(edits.iter().flat_map(row)));
+            let mut pass = self.encoder.begin_compute_pass(&Default::default());
+            self.passes.edit(&mut pass, self.half, edits.iter().map(|edit| edit.count));
+        }
     }
 }
 

@@ -14,7 +14,7 @@ pub const LINEAR_WORKGROUP: u32 = 64;
 /// WebGPU's default limit.
 const MAX_WORKGROUPS_A_DIMENSION: u32 = 65_535;
 /// The uniforms that are one entry of a table, which a dynamic offset chooses. They are bound in this order.
-const TABLES: [&str; 2] = ["substep", "turn"];
+const TABLES: [&[&str]; 2] = [&["substep", "first_substep", "edit"], &["turn"]];
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -43,7 +43,7 @@ pub fn bindings(source: &str, entry_point: &str) -> Result<Vec<(String, wgpu::Bi
         };
         let ty = wgpu::BindingType::Buffer {
             ty,
-            has_dynamic_offset: TABLES.contains(&name.as_str()),
+            has_dynamic_offset: TABLES.concat().contains(&name.as_str()),
             min_binding_size: None,
         };
         let binding = variable.binding.as_ref()?.binding;
@@ -72,7 +72,8 @@ impl Kernel {
             compilation_options: Default::default(),
             cache: None,
         });
-        let [first, second] = TABLES.map(|table| usize::from(bindings.iter().any(|(name, _)| name == table)));
+        let [first, second] =
+            TABLES.map(|table| usize::from(bindings.iter().any(|(name, _)| table.contains(&name.as_str()))));
         Ok(Self { pipeline, layout, bindings, tables: 1 - first..1 + second })
     }
 

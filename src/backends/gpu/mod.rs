@@ -14,6 +14,7 @@ mod meshes;
 mod particles;
 mod passes;
 mod pins;
+mod residence;
 mod scheme;
 mod shape;
 pub mod source;

@@ -5,7 +5,7 @@ use super::contact::{Job, MAX_ZONE_WORKGROUP};
 use super::kernel::{Kernel, LINEAR_WORKGROUP};
 use super::scheme::Features;
 use super::source::{Entry, Program};
-use super::storage::Storage;
+use super::storage::{Storage, TABLE_STRIDE};
 use super::{Gpu, KernelShape};
 use crate::Result;
 use crate::model::Model;
@@ -42,7 +42,7 @@ impl Passes {
     pub fn new(gpu: &Gpu, model: &Model, storage: &Storage, shape: KernelShape, features: Features) -> Result<Self> {
         let (tiles, mut programs) = (storage.tile_count, Vec::new());
         if tiles > 0 {
-            let entries = features.scheme().entries().iter();
+            let entries = if features.is_resident { &[Entry::Resident] } else { features.scheme().entries() }.iter();
             programs.extend(entries.map(|&entry| (Dispatch::Substep(entry), entry.program(shape, features), tiles)));
             programs.extend([
                 (Dispatch::Culling, Program::Culling, tiles.div_ceil(LINEAR_WORKGROUP)),
@@ -96,9 +96,12 @@ impl Passes {
         }
     }
 
-    pub fn edit(&self, pass: &mut wgpu::ComputePass, half: usize, count: u32) {
-        if let Some(Bound { kernel, groups, .. }) = self.find(Dispatch::Edit) {
-            kernel.run(pass, &groups[half], count.div_ceil(LINEAR_WORKGROUP));
+    /// The first entries of the table of edits, for so many items each.
+    pub fn edit(&self, pass: &mut wgpu::ComputePass, half: usize, counts: impl Iterator<Item = u32>) {
+        let Some(Bound { kernel, groups, .. }) = self.find(Dispatch::Edit) else { return };
+        kernel.select(pass);
+        for (row, count) in (0..).zip(counts) {
+            kernel.dispatch(pass, &groups[half], [row * TABLE_STRIDE, 0], count.div_ceil(LINEAR_WORKGROUP));
         }
     }
 }

@@ -44,8 +44,7 @@ impl Scheme {
 
     pub fn entries(self) -> &'static [Entry] {
         match self {
-            Self::Fused => &[Entry::Step],
-            Self::Single => &[Entry::Bend, Entry::Step],
+            Self::Fused | Self::Single => &[Entry::Step],
             Self::RungeKutta => &[Entry::Stage],
             Self::Adaptive => &[Entry::Begin, Entry::Stage, Entry::Judge, Entry::Commit],
             Self::Implicit => &[Entry::Constrain, Entry::Linearise, Entry::Multiply, Entry::Decide, Entry::Descend],
@@ -73,7 +72,7 @@ pub fn table_stages(model: &Model) -> Vec<Option<Stage>> {
     }
 }
 
-/// Each with the stage of the table that it reads. A loop of unknown length has its whole budget.
+/// Of cloths that are not [resident](super::residence), each with the stage of the table that it reads. A loop of unknown length has its whole budget.
 pub fn dispatches(model: &Model) -> Vec<(Entry, u32)> {
     let budget = model.max_iterations().unwrap_or(1) as usize;
     let last = table_stages(model).len() as u32 - 1;
@@ -99,6 +98,8 @@ pub fn dispatches(model: &Model) -> Vec<(Entry, u32)> {
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 pub struct Features {
     pub integrator: Integrator,
+    /// See [`residence`](super::residence).
+    pub is_resident: bool,
     pub meshes: bool,
     /// Whether every cloth is a multirate mesh.
     pub all_multirate: bool,
@@ -117,6 +118,7 @@ impl Features {
     /// Serves any scene of grids, for kernels that run too seldom to be worth compiling twice.
     pub const ALL: Self = Self {
         integrator: Integrator::Verlet,
+        is_resident: false,
         meshes: false,
         all_multirate: false,
         contacts: false,
@@ -141,6 +143,7 @@ impl Features {
         let tracks = super::colliders::tracks(model) > 0;
         Self {
             integrator: scene.solver.integrator,
+            is_resident: false,
             meshes: model.has_mesh_cloth(),
             all_multirate: model.cloths().iter().all(|cloth| cloth.is_multirate),
             contacts: model.rounds().is_some(),

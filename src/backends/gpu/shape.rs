@@ -8,7 +8,14 @@ use crate::{ClothModel, Error, Model, Result};
 
 const MAX_BLOCK: [u32; 2] = [8, 64];
 /// WebGPU's default limit.
-const MAX_INVOCATIONS: u32 = 256;
+pub const MAX_INVOCATIONS: u32 = 256;
+/// Mesa's software adapter ends an invocation's loops after so many turns in all, without a word.
+pub const SOFTWARE_TURNS: u32 = 65_535;
+
+/// The most that the loops take for a particle that meets every collider.
+pub fn collision_turns(model: &Model) -> u32 {
+    16 * model.collider_set().primitives.len() as u32 + 60
+}
 
 /// The particles that one invocation steps, and the invocations in a workgroup.
 ///
@@ -36,9 +43,17 @@ impl KernelShape {
         Err(Error::invalid("kernel shape", problem))
     }
 
+    /// The `wanted` one or else the default, as far as the adapter can run it.
+    pub(super) fn choose(gpu: &Gpu, model: &Model, wanted: Option<Self>) -> Self {
+        wanted.unwrap_or_else(|| Self::default_for(gpu, model)).limited_for(gpu, model)
+    }
+
     /// Hardware hides the latency of loads behind many small invocations. A software adapter has
     /// eight lanes a core and pays for every load, so it gets the block that needs the fewest.
-    pub(super) fn default_for(gpu: &Gpu, model: &Model) -> Self {
+    fn default_for(gpu: &Gpu, model: &Model) -> Self {
+        if let Some(shape) = super::residence::shape(gpu, model) {
+            return shape;
+        }
         if !gpu.is_software() {
             return Self { block: [1, 1], workgroup: [16, 8] };
         }
@@ -47,11 +62,10 @@ impl KernelShape {
         shapes.into_iter().min_by_key(loads).unwrap_or(shapes[0])
     }
 
-    /// Mesa's software adapter ends an invocation's loops after 65,535 turns in all, without a
-    /// word, so blocks shrink until every particle could meet every collider.
+    /// On a software adapter, blocks shrink until every particle could meet every collider.
     pub(super) fn limited_for(mut self, gpu: &Gpu, model: &Model) -> Self {
-        let turns_a_particle = 16 * model.collider_set().primitives.len() as u32 + 60;
-        while gpu.is_software() && self.block != [1, 1] && self.block[0] * self.block[1] * turns_a_particle > 65_535 {
+        let turns = collision_turns(model);
+        while gpu.is_software() && self.block != [1, 1] && self.block[0] * self.block[1] * turns > SOFTWARE_TURNS {
             let axis = usize::from(self.block[1] > 1);
             self.block[axis] /= 2;
         }

@@ -5,13 +5,15 @@ use super::bodies::MotionKernel;
 use super::constants::{body_constants, constants, contact_constants, declare, narrow_phase_constants, switches};
 use super::contact::Job;
 use super::scheme::{Features, Scheme};
+use super::storage::{TABLE_ENTRIES, TABLE_STRIDE};
 use crate::physics::integrators::runge_kutta;
 use crate::scene::Integrator;
 
 /// A kernel that takes part in a substep.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Entry {
-    Bend,
+    /// Whole substeps, in place of all the others.
+    Resident,
     Step,
     Begin,
     Stage,
@@ -27,7 +29,7 @@ pub enum Entry {
 impl Entry {
     fn name(self) -> &'static str {
         match self {
-            Self::Bend => "bend",
+            Self::Resident => "resident",
             Self::Step => "main",
             Self::Begin => "begin",
             Self::Stage => "stage",
@@ -50,7 +52,8 @@ impl Entry {
         };
         let features = match self {
             Self::Step => features,
-            Self::Stage | Self::Constrain => {
+            Self::Resident if features.scheme().planes() == 0 => features,
+            Self::Resident | Self::Stage | Self::Constrain => {
                 Features { integrator, skip_stiffness: true, air: true, loads: true, ..features }
             }
             _ => Features { integrator, meshes: features.meshes, contacts: features.contacts, ..Features::ALL },
@@ -97,7 +100,15 @@ impl Program {
     pub fn source(self) -> String {
         let inspect = shaders!("physics/origin", "common/status", "inspect");
         let own = match self {
-            Self::Substep(_, shape, features) => switches(features) + &dimensions(shape) + &substep(shape, features),
+            Self::Substep(entry, shape, features) => {
+                let substep = substep(shape, features);
+                let substep = if entry == Entry::Resident {
+                    resident(&substep, features.scheme())
+                } else {
+                    substep + shaders!("pipeline/integrators/tiled")
+                };
+                switches(features) + &dimensions(shape) + &substep
+            }
             Self::Inspect(shape, loads) => switches(Features { loads, ..Features::ALL }) + &dimensions(shape) + inspect,
             Self::Recentre(shape) => switches(Features::ALL) + &dimensions(shape) + inspect,
             Self::Contact(_, zone_workgroup) => bodies() + &contact_constants(zone_workgroup) + contact(),
@@ -159,6 +170,20 @@ fn substep(shape: KernelShape, features: Features) -> String {
         }
     };
     [forces, motion, &own].concat()
+}
+
+fn resident(substep: &str, scheme: Scheme) -> String {
+    let own = match scheme {
+        Scheme::Fused | Scheme::Single => shaders!("pipeline/integrators/resident/explicit"),
+        Scheme::RungeKutta | Scheme::Adaptive => shaders!("pipeline/integrators/resident/runge_kutta"),
+        Scheme::Implicit => shaders!("pipeline/integrators/resident/implicit"),
+    };
+    let table = declare("u32", &[("TABLE_ENTRIES", TABLE_ENTRIES), ("TABLE_STRIDE", TABLE_STRIDE)]);
+    // The fused kernel otherwise only reads the state, which lets a GPU cache it harder.
+    substep.replace("<storage, read>", "<storage, read_write>")
+        + &table
+        + shaders!("pipeline/integrators/resident")
+        + own
 }
 
 fn contact() -> &'static str {
@@ -263,7 +288,10 @@ pub(super) mod tests {
                 Entry::Step.program(shape, Features { meshes: true, contacts: true, ..Features::ALL }),
                 Entry::Constrain
                     .program(shape, Features { integrator: Integrator::Bdf2, meshes: true, ..Features::ALL }),
-                Entry::Bend.program(shape, Features { meshes: true, ..Features::ALL }),
+                Entry::Resident.program(shape, Features::ALL),
+                Entry::Resident.program(shape, Features { meshes: true, ..Features::ALL }),
+                Entry::Resident.program(shape, Features { integrator: Integrator::Adaptive, ..Features::ALL }),
+                Entry::Resident.program(shape, Features { integrator: Integrator::Bdf2, ..Features::ALL }),
                 Entry::Constrain
                     .program(shape, Features { integrator: Integrator::Bdf2, contacts: true, ..Features::ALL }),
                 Program::Inspect(shape, true),

@@ -18,7 +18,7 @@ pub const HEAD_BYTES: u64 = 16;
 pub const TAIL_BYTES: u64 = 8;
 pub const PLACEMENT_STRIDE: u64 = 32;
 pub const LOAD_BYTES: u64 = 16;
-/// Entries in the table of substeps, and the bytes from one to the next: the coarsest alignment
+/// Entries in the tables of substeps and of edits, and the bytes from one to the next: the coarsest alignment
 /// that a device may ask of uniform offsets.
 pub const TABLE_ENTRIES: u32 = 256;
 pub const TABLE_STRIDE: u32 = 256;
@@ -75,7 +75,7 @@ impl Storage {
             loads: gpu.buffer("muslin loads", LOAD_BYTES, STORAGE),
             scratch: gpu.buffer("muslin scratch", scratch_bytes(model, shape), STORAGE),
             substeps: gpu.buffer("muslin substeps", (TABLE_ENTRIES * TABLE_STRIDE).into(), UNIFORM),
-            edit: gpu.buffer("muslin edit", layout::Edit::min_size().get(), UNIFORM),
+            edit: gpu.buffer("muslin edit", (TABLE_ENTRIES * TABLE_STRIDE).into(), UNIFORM),
             status: gpu.buffer("muslin status", STATUS_BYTES + cloths * CONTROL_BYTES, STORAGE),
             reaction_bytes: 0,
             tracks: 0,
@@ -106,7 +106,7 @@ impl Storage {
     /// What a kernel means by a `name`, while the state is in that `half` of the ping-pong.
     pub fn binding(&self, name: &str, half: usize) -> wgpu::BufferBinding<'_> {
         let buffer = match name {
-            "substep" => Some(&self.substeps),
+            "substep" | "first_substep" | "substeps" => Some(&self.substeps),
             "heads" => Some(&self.heads[half]),
             "tails" => Some(&self.tails[half]),
             // Edits are staged in the other half.
@@ -132,7 +132,8 @@ impl Storage {
             _ => self.contact.as_ref().and_then(|contact| contact.find(name)),
         };
         let size = match name {
-            "substep" => Some(layout::Substep::min_size()),
+            "substep" | "first_substep" => Some(layout::Substep::min_size()),
+            "edit" => Some(layout::Edit::min_size()),
             "turn" => wgpu::BufferSize::new(16),
             // A kernel counts the bodies by the size of their binding. With the count in a uniform, Mesa's
             // software adapter unrolls its loops anew for every dispatch, which takes a hundred times as long.

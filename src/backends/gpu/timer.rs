@@ -7,8 +7,8 @@ use crate::pipeline::Stage;
 
 /// One frame in so many is timed, since its many short passes and its waits slow it.
 const TIMED_FRAMES: u64 = 16;
-/// In one submit.
-pub const MAX_TIMED_PASSES: usize = 1024;
+/// In one submit. Metal has frozen on more than 682.
+pub const MAX_TIMED_PASSES: usize = 512;
 const BYTES: u64 = 2 * MAX_TIMED_PASSES as u64 * wgpu::QUERY_SIZE as u64;
 
 pub struct StageTimer {

@@ -53,13 +53,23 @@ pub fn encode_tables(model: &Model) -> Vec<[f32; 4]> {
     vectors
 }
 
+/// Of the triangles that one vertex has a part in.
+pub fn longest_list(mesh: &Triangles) -> u64 {
+    let mut counts = vec![0; mesh.positions.len()];
+    mesh.elements.iter().flat_map(parts).for_each(|(_, vertex)| counts[vertex as usize] += 1);
+    counts.into_iter().max().unwrap_or(0)
+}
+
+/// The corners that it acts on, each with its vertex.
+fn parts(element: &Element) -> impl Iterator<Item = (u32, u32)> {
+    let has_part = |corner: u32| corner < 3 || element.triangle.bends.iter().any(|own| own[corner as usize - 1] != 0.0);
+    (0..).zip(element.vertices).filter(move |&(corner, _)| has_part(corner))
+}
+
 /// Each vertex with eight times an element that it has a part in, plus its corner there.
 fn entries(mesh: &Triangles) -> Vec<(u32, u32)> {
     let corners = (0..).zip(&mesh.elements).flat_map(|(index, element): (u32, &Element)| {
-        let has_part =
-            |corner: u32| corner < 3 || element.triangle.bends.iter().any(|own| own[corner as usize - 1] != 0.0);
-        let corners = (0..).zip(element.vertices).filter(move |&(corner, _)| has_part(corner));
-        corners.map(move |(corner, vertex)| (vertex, 8 * index + corner))
+        parts(element).map(move |(corner, vertex)| (vertex, 8 * index + corner))
     });
     let mut entries: Vec<_> = corners.collect();
     entries.sort_unstable_by_key(|&(vertex, entry)| (vertex, entry % 8 >= 3, entry));

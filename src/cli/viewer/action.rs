@@ -182,6 +182,8 @@ impl Session {
             }
             Action::ToggleRecording if self.saving.is_recording() => self.notice = self.saving.stop_recording()?,
             Action::ToggleRecording => {
+                // So that it has a frame, however soon it is stopped.
+                self.run.finish_frame()?;
                 let options = self.record_options(None);
                 self.notice = Some(self.saving.start_recording(&mut self.run.simulation, options)?);
             }

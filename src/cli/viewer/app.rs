@@ -2,7 +2,7 @@
 
 use web_time::{Duration, Instant};
 
-use crate::{Options, Scene};
+use crate::Options;
 use winit::event::{ElementState, WindowEvent};
 use winit::keyboard::NamedKey;
 
@@ -10,7 +10,6 @@ use super::action::Action;
 use super::input::{self, Command, Mouse};
 use super::overlay::Overlay;
 use super::pane::Pane;
-use super::scene_list::Entry;
 use super::screen::Screen;
 use super::session::Session;
 use super::touch::Fingers;
@@ -39,13 +38,9 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(screen: Screen, options: Options, entry: Entry, scene: &Scene) -> Outcome<Self> {
-        let session = Session::new(&screen.gpu, options, entry, scene)?;
-        if session.preview.is_none() {
-            console::announce(&session.run.simulation);
-        }
+    pub fn new(screen: Screen, options: Options) -> Outcome<Self> {
         Ok(Self {
-            session,
+            session: Session::new(&screen.gpu, options)?,
             panes: Vec::new(),
             overlay: Overlay::new(&screen),
             shows_panel: true,

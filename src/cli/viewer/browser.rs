@@ -71,13 +71,15 @@ fn run(canvas: HtmlCanvasElement) -> Outcome {
     EventLoop::new().map_err(unusable)?.spawn_app(Relay { opening: Some((canvas, sender)), events: events.clone() });
     let screen = Screen::open(block_on(window)?.map_err(unusable)?.map_err(unusable)?, "")?;
     let options = Options { gpu: Some(screen.gpu.clone()), ..Options::default() };
-    let entry = Entry { path: BuiltIn::ALL[0].name().into(), sets: Vec::new() };
-    let mut tab = Tab { app: App::new(screen, options, entry.clone(), &entry.open()?)?, given: BTreeSet::new() };
+    let mut tab = Tab { app: App::new(screen, options)?, given: BTreeSet::new(), has_opened: false };
     let next_event = || events.borrow_mut().pop_front();
     loop {
         while let Some(request) = page().next_request() {
             tab.serve(&request).unwrap_or_else(|error| page().show_problem(&error.to_string()));
             tab.app.wake();
+        }
+        if !std::mem::replace(&mut tab.has_opened, true) {
+            tab.app.session.open(Entry { path: BuiltIn::ALL[0].name().into(), sets: Vec::new() })?;
         }
         // Not those that come meanwhile, or slow pictures would keep requests waiting.
         let count = events.borrow().len();
@@ -94,6 +96,7 @@ struct Tab {
     app: App,
     /// The names of the user's files. Any other was saved by the viewer.
     given: BTreeSet<OsString>,
+    has_opened: bool,
 }
 
 impl Tab {
@@ -105,9 +108,11 @@ impl Tab {
                 self.given.extend(Path::new(&request.name()).file_name().map(ToOwned::to_owned));
             }
             "open" => {
-                let backend = request.backend().map(|name| name.parse::<Backend>()).transpose()?;
-                backend.into_iter().try_for_each(|backend| session.set_backend(backend))?;
-                session.open(Entry { path: request.name().into(), sets: request.sets() })?;
+                let earlier = session.options.backend;
+                session.options.backend = request.backend().map_or(Ok(earlier), |name| name.parse())?;
+                let entry = Entry { path: request.name().into(), sets: request.sets() };
+                session.open(entry).inspect_err(|_| session.options.backend = earlier)?;
+                self.has_opened = true;
                 (session.problem, session.notice) = (None, None);
             }
             "link" => self.show_link()?,
@@ -137,7 +142,7 @@ impl Tab {
         }
         let is_built_in =
             BuiltIn::find(&name).is_ok_and(|own| Scene::from_toml(own.toml()).is_ok_and(|own| own == scene));
-        let backend = Some(session.backend()).filter(|&backend| backend != Backend::Auto);
+        let backend = Some(session.options.backend).filter(|&backend| backend != Backend::Auto);
         page().show_link(&name, (!is_built_in).then_some(toml), backend.map(|backend| backend.to_string()));
         Ok(())
     }

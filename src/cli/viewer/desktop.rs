@@ -65,7 +65,12 @@ impl Viewer<'_> {
         let window = event_loop.create_window(Window::default_attributes().with_title("muslin").with_inner_size(size));
         let screen = Screen::open(window.map_err(screen::unusable)?, tuning.adapter.as_deref().unwrap_or_default())?;
         let options = tuning.options(*backend, Some(screen.gpu.clone()));
-        App::new(screen, options, self.entry.clone(), &self.scene)
+        let mut app = App::new(screen, options)?;
+        app.session.show(&self.scene, self.entry.clone())?;
+        if app.session.preview.is_none() {
+            crate::cli::console::announce(&app.session.run.simulation);
+        }
+        Ok(app)
     }
 
     fn stop_on_failure(&mut self, event_loop: &ActiveEventLoop, outcome: Outcome) {

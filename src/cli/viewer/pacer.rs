@@ -25,6 +25,8 @@ pub struct Pacer {
     owed: f64,
     /// Wall time, in s. Zero until it is measured.
     substep_cost: f64,
+    /// The least wall time (s) that any part of a frame has taken. In a browser, it is mostly the wait for the GPU's answer.
+    latency: Option<f64>,
     /// Since the figures were last updated: wall time, that spent on stepping, and frames.
     tally: [f64; 3],
     /// Wall time from the turn before to the last, and that of its stepping.
@@ -51,7 +53,8 @@ impl Pacer {
 
         let mut part = Part::WithinFrame;
         while part != Part::BlewUp && if is_single { part == Part::WithinFrame } else { self.owed > 0.0 } {
-            let remaining = budget - start.elapsed().as_secs_f64();
+            // Within less, a slow answer would leave time for only one substep.
+            let remaining = budget.max(2.0 * self.latency.unwrap_or(0.0)).min(MAX_GAP) - start.elapsed().as_secs_f64();
             if remaining <= 0.0 {
                 self.owed = 0.0;
                 break;
@@ -63,7 +66,13 @@ impl Pacer {
             let due = if speed < 1.0 && !is_single { self.owed * substeps_a_second } else { f64::INFINITY };
             part = step_part(run, affordable.min(due).ceil() as u32)?;
             let simulated = run.simulation.time() - time;
-            self.substep_cost = part_start.elapsed().as_secs_f64() / (simulated * substeps_a_second).max(1.0);
+            let seconds = part_start.elapsed().as_secs_f64();
+            let cost = seconds / (simulated * substeps_a_second).max(1.0);
+            // The few substeps that were left of a frame say little, unless they took too long.
+            if part == Part::WithinFrame || cost < self.substep_cost || seconds > remaining || self.latency.is_none() {
+                self.substep_cost = cost;
+            }
+            self.latency = Some(self.latency.map_or(seconds, |latency| latency.min(seconds)));
             self.owed -= simulated;
         }
         self.count(gap, start.elapsed().as_secs_f64(), (run.simulation.time() - started_at) * fps, fps);

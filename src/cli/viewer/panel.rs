@@ -12,8 +12,8 @@ use crate::cli::console;
 
 /// In points.
 const WIDTH: f32 = 300.0;
-/// Of the panel's height. Warnings have a place of their own at its foot, so that they move no control.
-const WARNINGS_SHARE: f32 = 0.25;
+/// In points. Warnings have a place of their own at the panel's foot, so that they move no control.
+const WARNINGS_HEIGHT: f32 = 64.0;
 
 /// Of the height of an upright window.
 const UPRIGHT_SHARE: f32 = 0.36;
@@ -52,7 +52,7 @@ fn warnings(ui: &mut Ui, session: &Session) {
         warnings.extend(own.filter(|warning| !warnings.contains(warning)).collect::<Vec<_>>());
     }
     if !warnings.is_empty() {
-        let panel = egui::Panel::bottom("warnings").resizable(false).exact_size(WARNINGS_SHARE * ui.available_height());
+        let panel = egui::Panel::bottom("warnings").resizable(false).exact_size(WARNINGS_HEIGHT);
         panel.show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 warnings.iter().for_each(|warning| drop(ui.colored_label(ui.visuals().warn_fg_color, &**warning)));

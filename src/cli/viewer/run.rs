@@ -50,7 +50,7 @@ impl Run {
         self.simulation.reconfigure(&scene)
     }
 
-    fn finish_frame(&mut self) -> Result<()> {
+    pub fn finish_frame(&mut self) -> Result<()> {
         while !self.simulation.is_between_frames() {
             self.step_part(None, u32::MAX)?;
         }

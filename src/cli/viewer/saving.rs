@@ -43,6 +43,7 @@ impl Saving {
         Recorder::create(state.model(), &[&path], options)?.finish(state).map(|()| format!("saved {}", path.display()))
     }
 
+    /// Between frames.
     pub fn start_recording(&mut self, simulation: &mut Simulation, options: RecordOptions) -> Result<String> {
         let ending = format!(".{}", FORMATS[self.format]);
         let path = self.free_path(&if Recorder::is_animated(format!("a{ending}")) {
@@ -53,10 +54,7 @@ impl Saving {
         let notice = format!("recording to {}", path.display());
         self.recording =
             Some(Recording { recorder: Recorder::create(simulation.model(), &[&path], options)?, path, last: None });
-        if simulation.is_between_frames() {
-            self.record(simulation)?;
-        }
-        Ok(notice)
+        self.record(simulation).map(|()| notice)
     }
 
     /// At the end of each frame. An error ends the recording, whose frames so far are kept.

@@ -14,7 +14,7 @@ use super::scene_list::{Entry, SceneList};
 
 pub struct Session {
     pub gpu: Gpu,
-    options: Options,
+    pub options: Options,
     pub scenes: SceneList,
     /// With the user's edits, but at its own resolution and without the balls.
     pub scene: Scene,
@@ -50,18 +50,19 @@ fn under(integrator: Integrator, scene: &Scene) -> Scene {
 }
 
 impl Session {
-    /// `scene` is that of the `entry`.
-    pub fn new(gpu: &Gpu, options: Options, entry: Entry, scene: &Scene) -> Result<Self> {
+    /// It shows only a floor, until a scene is opened.
+    pub fn new(gpu: &Gpu, options: Options) -> Result<Self> {
         let mut blank = Scene::default();
         blank.colliders.push(Collider::plane());
-        let mut session = Self {
+        let camera = Camera::of(&Model::new(&blank)?);
+        Ok(Self {
             gpu: gpu.clone(),
             options,
             scenes: SceneList::new(),
             run: Run::new(gpu, &blank, &Backend::Cpu.into())?,
             scene: blank,
             resolution: 1.0,
-            camera: Camera::of(&Model::new(scene)?),
+            camera,
             twin: None,
             preview: None,
             view: View::default(),
@@ -76,10 +77,7 @@ impl Session {
             load_problem: None,
             problem: None,
             notice: None,
-        };
-        session.restart(scene.clone(), 1.0, None)?;
-        session.adopt(entry);
-        Ok(session)
+        })
     }
 
     /// From left to right.
@@ -169,12 +167,6 @@ impl Session {
         Ok(())
     }
 
-    /// The one that was asked for.
-    #[cfg(target_family = "wasm")]
-    pub fn backend(&self) -> Backend {
-        self.options.backend
-    }
-
     /// Goes on from the same moment.
     pub fn set_backend(&mut self, backend: Backend) -> Result<()> {
         let mut options = self.options.clone();
@@ -189,9 +181,13 @@ impl Session {
     }
 
     pub fn open(&mut self, entry: Entry) -> Result<()> {
-        let scene = entry.open()?;
+        self.show(&entry.open()?, entry)
+    }
+
+    /// `scene` is that of the `entry`.
+    pub fn show(&mut self, scene: &Scene, entry: Entry) -> Result<()> {
         self.restart(scene.clone(), 1.0, None)?;
-        self.camera = Camera::of(&Model::new(&scene)?);
+        self.camera = Camera::of(&Model::new(scene)?);
         self.adopt(entry);
         Ok(())
     }

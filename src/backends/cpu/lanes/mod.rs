@@ -12,6 +12,7 @@ pub trait Lanes: Real<Scalar = f32> {
     const NAME: &str;
 
     /// Zeros, if the processor has the instructions.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     fn detect() -> Option<Self>;
     fn lanes(&self) -> &[f32];
     fn lanes_mut(&mut self) -> &mut [f32];

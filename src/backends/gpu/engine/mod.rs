@@ -10,13 +10,13 @@ use super::colliders::{self, ColliderTable};
 use super::edit::Editor;
 use super::passes::Passes;
 use super::pins::Pins;
-use super::scheme::{self, Features};
+use super::scheme::Features;
 use super::source::Entry;
 use super::status::{STATUS_BYTES, Status};
 use super::storage::{Storage, load_bytes};
 use super::timer::StageTimer;
 use super::transfer::Readback;
-use super::{Download, Gpu, KernelShape, Stored, Uploader, bodies, contact};
+use super::{Download, Gpu, KernelShape, Stored, Uploader, bodies, contact, residence};
 use crate::Result;
 use crate::model::Model;
 use crate::physics::motion::ColliderState;
@@ -56,8 +56,10 @@ pub struct GpuEngine {
     inheritance: Inheritance,
     /// Its buffers serve the next.
     download: Option<Download>,
-    wanted_shape: KernelShape,
+    wanted_shape: Option<KernelShape>,
     shape: KernelShape,
+    /// If the cloths are resident, the most substeps in a dispatch.
+    residence: Option<u32>,
     storage: Storage,
     passes: Passes,
     /// The half of the ping-pong that holds the state.
@@ -81,10 +83,10 @@ pub struct GpuEngine {
 }
 
 impl GpuEngine {
-    pub fn new(gpu: &Gpu, model: &Model, shape: Option<KernelShape>) -> Result<Self> {
-        let wanted_shape = shape.unwrap_or_else(|| KernelShape::default_for(gpu, model));
-        let shape = wanted_shape.limited_for(gpu, model);
-        check_fits(gpu, model, Some(wanted_shape))?;
+    pub fn new(gpu: &Gpu, model: &Model, wanted_shape: Option<KernelShape>) -> Result<Self> {
+        let shape = KernelShape::choose(gpu, model, wanted_shape);
+        check_fits(gpu, model, Some(shape))?;
+        let residence = residence::substeps_a_dispatch(gpu, model, shape);
         let has_loads =
             model.cloths().iter().any(|cloth| !cloth.pins().is_empty() || cloth.has_contacts || cloth.mesh.is_some());
         let storage = gpu.scoped(|| {
@@ -96,13 +98,14 @@ impl GpuEngine {
         })?;
         let any_moves = any_moves(model, &model.initial_colliders());
         Ok(Self {
-            passes: Passes::new(gpu, model, &storage, shape, features(gpu, model, has_loads, any_moves))?,
+            passes: Passes::new(gpu, model, &storage, shape, features(gpu, model, residence, has_loads, any_moves))?,
             gpu: gpu.clone(),
             has_new_model: true,
             inheritance: Inheritance::default(),
             download: None,
             wanted_shape,
             shape,
+            residence,
             storage,
             half: 0,
             uploader: Uploader::new(gpu),
@@ -114,7 +117,7 @@ impl GpuEngine {
             is_finished: false,
             colliders: ColliderTable::default(),
             table: Vec::new(),
-            dispatches: scheme::dispatches(model),
+            dispatches: substeps::integrator(model, residence),
             round_start: 0,
             timer: None,
         })
@@ -173,7 +176,7 @@ impl GpuEngine {
         }
         if !edits.is_empty() {
             let Self { uploader, storage, passes, half, .. } = self;
-            Editor { encoder, uploader, storage, passes, half: *half }.record(span, edits);
+            Editor { encoder, uploader, storage, passes, half: *half, queued: Vec::new() }.record(span, edits);
             self.needs_inspection = true;
             edits.bodies.iter().for_each(|edits| self.bodies.replace(BodyEdit::apply(edits, &self.bodies.latest())));
         }
@@ -219,7 +222,7 @@ impl GpuEngine {
 
     /// Of the model that was last recorded: as many as one submit should hold, and at least one.
     pub fn substeps_a_submit(&self, model: &Model) -> u32 {
-        (dispatches_a_submit(model) / self.dispatches.len().max(1)).max(1) as u32
+        self.residence.unwrap_or_else(|| (dispatches_a_submit(model) / self.dispatches.len().max(1)).max(1) as u32)
     }
 
     pub fn download(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<Download> {
@@ -264,8 +267,9 @@ impl GpuEngine {
         }
         let colliders = colliders::rows(model);
         let lacks_colliders = colliders > storage.collider_capacity();
-        let shape = self.wanted_shape.limited_for(gpu, model);
-        check_fits(gpu, model, Some(self.wanted_shape))?;
+        let shape = KernelShape::choose(gpu, model, self.wanted_shape);
+        check_fits(gpu, model, Some(shape))?;
+        let residence = residence::substeps_a_dispatch(gpu, model, shape);
         let renews_contact = is_new && (model.rounds().is_some() || storage.contact.is_some());
         let has_new_others = gpu.scoped(|| {
             if renews_contact {
@@ -288,12 +292,13 @@ impl GpuEngine {
             }
             storage.fit_scratch(gpu, model, shape) || has_new_movers
         })?;
-        let features = features(gpu, model, storage.has_loads(), any_moves || old.moving_colliders);
+        let features = features(gpu, model, residence, storage.has_loads(), any_moves || old.moving_colliders);
         let has_new_buffers = lacks_loads || lacks_colliders || lacks_pins || has_new_others || renews_contact;
         if features != old || has_new_buffers || shape != self.shape {
             self.passes = Passes::new(gpu, model, storage, shape, features)?;
         }
-        (self.shape, self.colliders, self.dispatches) = (shape, ColliderTable::default(), scheme::dispatches(model));
+        (self.shape, self.residence, self.colliders) = (shape, residence, ColliderTable::default());
+        self.dispatches = substeps::integrator(model, residence);
         self.has_new_model = false;
         Ok(())
     }
@@ -306,7 +311,10 @@ fn any_moves(model: &Model, colliders: &[ColliderState]) -> bool {
 
 /// Hardware skips unused branches, so it gets from the start what a grab or a moved collider
 /// will need, and never stalls to compile in the middle of a game.
-fn features(gpu: &Gpu, model: &Model, has_loads: bool, any_moves: bool) -> Features {
+fn features(gpu: &Gpu, model: &Model, residence: Option<u32>, has_loads: bool, any_moves: bool) -> Features {
     let is_hardware = !gpu.is_software();
-    Features::new(model, has_loads || is_hardware, any_moves || is_hardware)
+    Features {
+        is_resident: residence.is_some(),
+        ..Features::new(model, has_loads || is_hardware, any_moves || is_hardware)
+    }
 }

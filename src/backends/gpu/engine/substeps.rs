@@ -7,27 +7,34 @@ use crate::backends::gpu::contact::Job;
 use crate::backends::gpu::passes::{DISPATCHES_BESIDE_SUBSTEPS, Dispatch};
 use crate::backends::gpu::scheme::{self, Scheme};
 use crate::backends::gpu::source::Entry;
-use crate::backends::gpu::storage::{TABLE_ENTRIES, TABLE_STRIDE};
+use crate::backends::gpu::storage::TABLE_STRIDE;
 use crate::backends::gpu::timer::{MAX_TIMED_PASSES, StageTimer};
 use crate::backends::gpu::{colliders, encode, layout};
+use crate::model::Model;
 use crate::physics::integrators::runge_kutta::Stage;
 use crate::pipeline::contact::nodes::Clock;
 use crate::pipeline::{self, Span};
 
-/// Those of one `substep`, each with its stage, the row of the table that it reads and its turn. `integrator` has those of the cloth.
+/// Those of the cloth in a substep, each with the row of the table that it reads.
+pub fn integrator(model: &Model, residence: Option<u32>) -> Vec<(Entry, u32)> {
+    if residence.is_some() { vec![(Entry::Resident, 0)] } else { scheme::dispatches(model) }
+}
+
+/// Those of one `substep` of a batch, each with its stage, the row of the table that it reads and its turn. `integrator` has those of the cloth.
 fn dispatches<'a>(
     span: &'a Span,
     substep: u32,
     integrator: &'a [(Entry, u32)],
 ) -> impl Iterator<Item = (pipeline::Stage, Dispatch, [u32; 2])> {
+    let is_taken =
+        integrator == [(Entry::Resident, 0)] && substep > span.substeps.start && !span.has_work_between_substeps();
     span.stages(substep).flat_map(move |(stage, pass)| {
         let single = match stage {
             pipeline::Stage::Pins => Some(Dispatch::Motion(MotionKernel::Pins)),
             pipeline::Stage::Bodies => Some(Dispatch::Motion(MotionKernel::Bodies)),
-            pipeline::Stage::Integrate => span.bending_lead(substep).map(|_| Dispatch::Substep(Entry::Bend)),
             _ => None,
         };
-        let entries = if stage == pipeline::Stage::Integrate { integrator } else { &[] };
+        let entries = if stage == pipeline::Stage::Integrate && !is_taken { integrator } else { &[] };
         let (jobs, turn) = Job::of(stage, pass);
         (single.map(|dispatch| (dispatch, [0; 2])).into_iter())
             .chain(entries.iter().map(|&(entry, row)| (Dispatch::Substep(entry), [row, 0])))
@@ -55,10 +62,10 @@ impl GpuEngine {
         let has_periods = model.rounds().or(model.bending_periods()).is_some();
         let is_steady =
             !(any_moves || self.passes.features.tracks || has_periods || span.has_movers() || model.has_local_wind())
-                && forgets;
+                && forgets
+                && self.residence.is_none();
         let stages = scheme::table_stages(model);
-        let most = (TABLE_ENTRIES as usize / stages.len()).min(colliders::substeps_a_batch(model));
-        let length = if is_steady { span.substeps.len() } else { most };
+        let length = if is_steady { span.substeps.len() } else { self.substeps_a_batch(model) };
         for start in span.substeps.clone().step_by(length) {
             let batch = &span.part(start..span.substeps.end.min(start + length as u32));
             self.colliders.upload((&mut self.uploader, encoder), &self.storage.colliders, batch);
@@ -74,6 +81,11 @@ impl GpuEngine {
             self.status.request(encoder, &self.storage.status);
             self.storage.constraints.iter().for_each(|_| self.bodies.request(encoder, &self.storage.bodies));
         }
+    }
+
+    /// That share one upload of the tables.
+    fn substeps_a_batch(&self, model: &Model) -> usize {
+        self.residence.map_or_else(|| colliders::substeps_a_batch(model), |substeps| substeps as usize)
     }
 
     /// Returns the bytes from one substep to the next.
@@ -111,7 +123,7 @@ impl GpuEngine {
     /// One compute pass for each submit, unless it is timed. Steady substeps are all alike, and have a `stride` of zero.
     fn encode_batch(&mut self, Recording { encoder, is_own }: Recording, span: &Span, stride: u32) {
         let substeps = &span.substeps;
-        let most = if is_own { dispatches_a_submit(span.model).min(MAX_TIMED_PASSES) } else { usize::MAX };
+        let most = if is_own { dispatches_a_submit(span.model) } else { usize::MAX };
         let of_substep = |substep: u32| {
             let offset = (substep - substeps.start) * stride;
             dispatches(span, substep, &self.dispatches).map(move |(stage, dispatch, [row, turn])| {
@@ -132,7 +144,9 @@ impl GpuEngine {
             }
             if let Some(timer) = self.timer.as_mut().filter(|_| is_own && StageTimer::times(span.frame)) {
                 drop(pass);
-                for run in Vec::from_iter(dispatches.by_ref().take(most)).chunk_by(|a, b| a.0 == b.0) {
+                for run in
+                    Vec::from_iter(dispatches.by_ref().take(most.min(MAX_TIMED_PASSES))).chunk_by(|a, b| a.0 == b.0)
+                {
                     self.passes.run(&mut timer.begin(encoder, run[0].0), &mut self.half, run.iter().map(|own| own.1));
                 }
                 self.uploader.finish(encoder);
@@ -155,11 +169,13 @@ impl GpuEngine {
         }
     }
 
-    pub fn dispatches_per_frame(span: &Span) -> u32 {
-        let (model, integrator) = (span.model, scheme::dispatches(span.model));
-        let frame = Span { substeps: 0..model.substeps(), restarts: false, ..*span };
-        let of_substeps: usize =
-            frame.substeps.clone().map(|substep| dispatches(&frame, substep, &integrator).count()).sum();
+    pub fn dispatches_per_frame(&self, span: &Span) -> u32 {
+        let (model, length) = (span.model, self.substeps_a_batch(span.model));
+        let of_batch = |start: u32| {
+            let batch = Span { substeps: start..model.substeps().min(start + length as u32), restarts: false, ..*span };
+            batch.substeps.clone().map(|substep| dispatches(&batch, substep, &self.dispatches).count()).sum::<usize>()
+        };
+        let of_substeps: usize = (0..model.substeps()).step_by(length).map(of_batch).sum();
         let of_cloth = if model.particles() > 0 { DISPATCHES_BESIDE_SUBSTEPS } else { 0 };
         u32::try_from(of_substeps).unwrap_or(u32::MAX).saturating_add(of_cloth)
     }

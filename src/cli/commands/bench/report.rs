@@ -123,8 +123,7 @@ pub fn write(
 ) -> io::Result<Vec<&'static str>> {
     let (start, info, mut failures) = (Instant::now(), gpu.info(), Vec::new());
     let mark = if gpu.is_software() { ", a software adapter and no GPU" } else { "" };
-    let driver = format!("{} {} on {}", info.driver, info.driver_info, info.backend);
-    writeln!(out, "# muslin on {}{mark}\n\n{}. Driver: {}.", info.name, table::machine(), driver.trim())?;
+    writeln!(out, "# muslin on {}{mark}\n\n{}. Driver: {}.", info.name, table::machine(), table::driver(gpu))?;
     for Part { title, arguments, limit } in parts {
         writeln!(out, "\n## {title}\n\n```text\n$ muslin {arguments}")?;
         let begun = Instant::now();

@@ -72,8 +72,7 @@ impl Row {
         Self {
             backend: simulation.backend().name(),
             adapter: simulation.adapter(),
-            driver: gpu
-                .map(|gpu| format!("{} {} on {}", gpu.info().driver, gpu.info().driver_info, gpu.info().backend)),
+            driver: gpu.map(driver),
             software_adapter: gpu.is_some_and(Gpu::is_software),
             kernel_shape: cost.kernel_shape.map(|shape| shape.to_string()),
             size: None,
@@ -135,6 +134,12 @@ pub fn heading() -> String {
 
 pub fn line(row: &Row) -> String {
     row.cells().iter().zip(COLUMNS).map(|(cell, (_, width))| format!("{cell:>width$}")).collect()
+}
+
+pub fn driver(gpu: &crate::Gpu) -> String {
+    let info = gpu.info();
+    let name = format!("{} {}", info.driver, info.driver_info);
+    format!("{} on {}", Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("unknown"), info.backend)
 }
 
 pub fn machine() -> String {
