@@ -2,6 +2,7 @@
 
 use glam::{DVec3, Vec3};
 
+use super::contact::solver::Solver;
 use super::contact::{Boxes, Coupling};
 use super::integrators::Memory;
 use super::{Edits, Span};
@@ -72,6 +73,7 @@ pub(crate) trait HostEngine: Send + Sync {
 pub(crate) trait Backend: HostEngine + 'static {
     type Real: Real;
     type Boxes: Boxes<Self::Real>;
+    type Solver: Solver<Self::Real>;
 
     fn zero(&self) -> Self::Real;
 

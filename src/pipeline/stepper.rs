@@ -53,7 +53,7 @@ pub(crate) fn host<E: Backend>(engine: E) -> Box<dyn Host> {
 struct Stepper<E: Backend> {
     engine: E,
     movers: Movers,
-    contacts: Option<Contacts<E::Real, E::Boxes>>,
+    contacts: Option<Contacts<E::Real, E::Boxes, E::Solver>>,
     /// What the particles have yet to get from the contacts.
     feedback: Option<Feedback>,
     /// For each collider, while forces are measured.
@@ -90,7 +90,7 @@ impl<E: Backend> Run<'_, E> {
     }
 
     fn take(&mut self, substep: u32, stage: Stage, pass: u32) {
-        let is_idle = self.stepper.contacts.as_ref().is_none_or(|contacts| contacts.solver.is_idle());
+        let is_idle = self.stepper.contacts.as_ref().is_none_or(Contacts::is_idle);
         match stage {
             Stage::Integrate => return self.due.end += 1,
             Stage::Solve if is_idle => return,
@@ -129,7 +129,7 @@ impl<E: Backend> Run<'_, E> {
                 contacts.test(threads, span, &mut movers.bodies, pass);
                 if pass + 1 == TEST_PASSES {
                     if span.measures_forces {
-                        contacts.solver.add_impulses(&contacts.topology, impulses);
+                        contacts.add_impulses(impulses);
                     }
                     let set = |vertex, position, velocity| engine.set_particle(model, vertex, position, velocity);
                     self.progress.effort += contacts.end_round(set);

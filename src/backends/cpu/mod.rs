@@ -5,6 +5,7 @@
 
 mod band;
 mod bvh;
+mod contacts;
 mod culling;
 mod exchange;
 mod kernel;
@@ -373,6 +374,7 @@ impl<L: Lanes> HostEngine for Cpu<L> {
 impl<L: Lanes> Backend for Cpu<L> {
     type Real = L;
     type Boxes = bvh::Bvh<L>;
+    type Solver = contacts::Packets<L>;
 
     fn zero(&self) -> L {
         self.zero

@@ -1,8 +1,9 @@
-//! The oracle: f64, one thread, world coordinates, a list of springs and every collider.
+//! The oracle: f64, one thread, world coordinates, lists of springs and contacts, and every collider.
 //!
 //! It shares the formulas with the other backends but none of their tricks, so that agreement
 //! with it means something.
 
+mod contacts;
 mod sheet;
 mod sweep_and_prune;
 
@@ -171,6 +172,7 @@ impl HostEngine for Reference {
 impl Backend for Reference {
     type Real = f64;
     type Boxes = sweep_and_prune::SweepAndPrune;
+    type Solver = contacts::ContactList;
 
     fn zero(&self) -> f64 {
         0.0

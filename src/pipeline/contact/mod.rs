@@ -20,12 +20,12 @@ use serde::{Deserialize, Serialize};
 
 pub use broad_phase::Boxes;
 pub use coupling::{Coupling, Feedback};
-pub use pair::Class;
+pub use pair::{Class, Corners};
 
 use super::{Span, TEST_PASSES};
 use crate::Effort;
 use crate::math::{Quad, Real, Scalar};
-use crate::model::{Model, Topology};
+use crate::model::{Model, Side, Topology};
 use crate::physics::motion::ColliderState;
 use crate::physics::rigid::body::{mobility, turning};
 use crate::physics::rigid::constraint::Padding;
@@ -34,12 +34,12 @@ use broad_phase::BroadPhase;
 use continuous::{CLOTH_PARTINGS, MAX_GROWTHS, MAX_PARTINGS, Verdict, Zones};
 use nodes::{Clock, Nodes};
 use pair::Pair;
-use solver::{Record, Solver, WarmStart};
+use solver::{Record, Solver, Sweep, WarmStart};
 
 /// A tied vertex that is off its place returns by this share in a round.
 pub const TIE_RECOVERY_SHARE: f64 = 0.1;
 
-pub struct Contacts<R: Real, B> {
+pub struct Contacts<R: Real, B, S> {
     zero: R,
     pub topology: Topology,
     pub nodes: Nodes<R>,
@@ -48,7 +48,9 @@ pub struct Contacts<R: Real, B> {
     broad_phase: BroadPhase<R, B>,
     /// For each bucket.
     scratch: Vec<Scratch<R>>,
-    pub solver: Solver<R>,
+    solver: S,
+    /// Of the last round.
+    warm_starts: Vec<WarmStart>,
     zones: Zones,
     /// The nodes around which cloth may be crossed, or `None` if it may be anywhere.
     suspects: Option<Vec<u32>>,
@@ -92,7 +94,7 @@ impl Topology {
     }
 }
 
-impl<R: Real, B: Boxes<R>> Contacts<R, B> {
+impl<R: Real, B: Boxes<R>, S: Solver<R>> Contacts<R, B, S> {
     pub fn new(zero: R, topology: Topology) -> Self {
         let lanes = |values: &[f64]| {
             let mut lanes = zero;
@@ -107,7 +109,8 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
             inverse_masses: topology.inverse_masses.chunks(R::LANES).map(lanes).collect(),
             scratch: broad_phase.buckets.iter().map(scratch).collect(),
             broad_phase,
-            solver: Solver::new(&topology),
+            solver: S::new(&topology),
+            warm_starts: Vec::new(),
             zones: Zones::default(),
             suspects: None,
             is_tangled: Vec::new(),
@@ -126,18 +129,40 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
             first_node: 0,
             origin: self.nodes.origin,
             feedback,
-            sums: &self.solver.sums,
-            is_touched: &self.solver.is_touched,
+            sums: self.solver.sums(),
+            is_touched: self.solver.is_touched(),
             inverse_masses: &self.inverse_masses,
             positions: if positions { &mut self.nodes.positions } else { &mut [] },
             velocities: if velocities { &mut self.nodes.velocities } else { &mut [] },
         }
     }
 
+    /// Whether the sweeps of this round are left out.
+    pub fn is_idle(&self) -> bool {
+        S::SKIPS_EMPTY_SWEEPS && self.solver.is_empty()
+    }
+
+    /// Ends the solver's round.
+    fn keep_forces(&mut self) {
+        self.warm_starts.clear();
+        let starts = self.solver.contacts().map(|(start, _)| start).filter(|start| start.force != DVec3::ZERO);
+        starts.for_each(|start| self.warm_starts.push(start));
+        self.solver.clear();
+    }
+
+    /// Adds the impulses (N·s) of this round to those on each collider.
+    pub fn add_impulses(&self, impulses: &mut [DVec3]) {
+        for (WarmStart { class, nodes, .. }, impulse) in self.solver.contacts() {
+            if class.side() == Side::Shell && class <= Class::Tie {
+                impulses[self.topology.surface(nodes[3]).index] -= impulse;
+            }
+        }
+    }
+
     /// The state was replaced.
     pub fn forget(&mut self) {
-        self.solver.keep_forces();
-        self.solver.warm_starts.clear();
+        self.solver.clear();
+        self.warm_starts.clear();
         self.suspects = None;
     }
 
@@ -178,10 +203,10 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
         let (model, substep) = (span.model, span.substeps.start);
         (self.round_start, self.effort) = (substep, Effort { rounds: 1, ..Effort::default() });
         self.nodes.begin_round(&self.topology);
-        if !self.solver.is_idle() {
-            self.solver.keep_forces();
+        if !self.solver.is_empty() {
+            self.keep_forces();
         }
-        self.solver.chain_warm_starts();
+        self.solver.index(&self.warm_starts);
         let (tensions, seconds) = (self.find_intersections(), Clock::new(span, substep, None).next_round);
         let lag = span.lag(substep) * model.substep_seconds();
         let surfaces = self.topology.surface_quads(span, bodies, self.nodes.origin);
@@ -200,16 +225,16 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
         let jobs = self.broad_phase.buckets.iter().zip(&mut self.scratch);
         threads.share(self.broad_phase.pair_count(), jobs, |(bucket, Scratch { pairs, records, .. })| {
             round.find_contacts(bucket, pairs, records);
-            records.iter_mut().for_each(|record| self.solver.warm(record));
+            warm(&self.solver, &self.warm_starts, records);
         });
         let mut unsearched = self.tie(span, bodies, seconds);
         unsearched.extend(tethers::records(span, (&self.topology, &self.nodes), &self.tether_paths, seconds));
         unsearched.extend(stitches::records(span, &self.topology, &self.nodes));
-        unsearched.iter_mut().for_each(|record| self.solver.warm(record));
+        warm(&self.solver, &self.warm_starts, &mut unsearched);
         let records: Vec<_> = self.scratch.iter().flat_map(|scratch| &scratch.records).chain(&unsearched).collect();
         self.effort.contacts = records.len() as u64;
         self.solver.prepare(self.zero, threads, &self.topology, &records);
-        self.solver.add_forces(&tensions);
+        tensions.into_iter().for_each(|(node, force)| self.solver.add_force(node, force));
     }
 
     fn find_intersections(&mut self) -> Vec<(u32, DVec3)> {
@@ -260,12 +285,13 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
             self.nodes.set(node, DVec3::ZERO, state.velocity);
             self.nodes.set(node + 1, DVec3::ZERO, state.angular_velocity);
         }
-        self.solver.sweep(self.zero, threads, &self.nodes.velocities, model, index);
+        self.solver.sweep(self.zero, threads, &self.nodes.velocities, Sweep::new(model, index));
     }
 
     /// The solver's sums for a rigid body: through its centre, and about it.
     pub fn on_body(&self, body: usize) -> [DVec3; 2] {
-        [0, 1].map(|angular| self.solver.sum(self.topology.body_node(Some(body)) + angular))
+        let sum = |node: usize| self.solver.sums().iter().map(|sums| R::Scalar::widen(sums[node]).truncate()).sum();
+        [0, 1].map(|angular| sum(self.topology.body_node(Some(body)) + angular))
     }
 
     /// For each of so many rigid `bodies`, by the contacts of this round.
@@ -336,7 +362,7 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
         }
         // A full list may have missed any pair.
         self.suspects.take_if(|_| self.broad_phase.is_overfull());
-        self.solver.keep_forces();
+        self.keep_forces();
         let (shortened_rounds, overfull_rounds) = ((!zones.is_empty()).into(), self.broad_phase.is_overfull().into());
         Effort { shortened_rounds, overfull_rounds, ..self.effort }
     }
@@ -348,11 +374,7 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
     }
 
     pub fn memory(&self) -> Memory {
-        Memory {
-            warm_starts: self.solver.warm_starts.clone(),
-            suspects: self.suspects.clone(),
-            anchors: self.anchors.clone(),
-        }
+        Memory { warm_starts: self.warm_starts.clone(), suspects: self.suspects.clone(), anchors: self.anchors.clone() }
     }
 
     /// Returns false, and changes nothing, if it is of other nodes.
@@ -360,20 +382,29 @@ impl<R: Real, B: Boxes<R>> Contacts<R, B> {
         let fits = anchors.len() == self.anchors.len()
             && suspects.iter().flatten().all(|&node| (node as usize) < self.nodes.positions.len());
         if fits {
-            (self.solver.warm_starts, self.suspects, self.anchors) = (warm_starts, suspects, anchors);
+            (self.warm_starts, self.suspects, self.anchors) = (warm_starts, suspects, anchors);
         }
         fits
     }
 
     /// Goes on from the contacts of an earlier model.
     pub fn inherit(&mut self, earlier: Self) {
-        self.solver.warm_starts = earlier.solver.warm_starts;
+        self.warm_starts = earlier.warm_starts;
     }
 
     pub fn memory_bytes(&self) -> usize {
         let records: usize = self.scratch.iter().map(|scratch| size_of_val(&scratch.records[..])).sum();
         let pairs = self.broad_phase.pair_count() * size_of::<Pair<Quad<R>>>();
         let boxes: usize = self.broad_phase.boxes.iter().flatten().map(B::memory_bytes).sum();
-        self.topology.memory_bytes() + self.nodes.memory_bytes() + self.solver.memory_bytes() + records + pairs + boxes
+        let solver = self.solver.memory_bytes() + size_of_val(&self.warm_starts[..]);
+        self.topology.memory_bytes() + self.nodes.memory_bytes() + solver + records + pairs + boxes
+    }
+}
+
+fn warm<R: Real>(solver: &impl Solver<R>, warm_starts: &[WarmStart], records: &mut [Record<R>]) {
+    for record in records {
+        if let Some(start) = solver.find(warm_starts, record) {
+            record.warm(start);
+        }
     }
 }

@@ -7,9 +7,9 @@ use glam::{DVec3, DVec4};
 use serde::{Deserialize, Serialize};
 
 use super::narrow_phase::ROCKING_FACTOR;
-use super::pair::{Class, Corners};
+use super::pair::Class;
 use crate::math::{MAX_LANES, Quad, Real, Scalar, TINY, Vector};
-use crate::model::{Model, Side, Topology};
+use crate::model::{Model, Topology};
 use crate::physics::contact::impulse;
 use crate::scene::Integrator;
 use crate::threads::Threads;
@@ -22,11 +22,59 @@ const IMPLICIT_FORCE_GAIN: f64 = 0.1;
 pub const MAX_LEVERAGE: f64 = 16.0;
 /// A pivot that is slowed stays put within this much of its weights, since one that lags would feed a tremor.
 pub const PIVOT_PLAY: f64 = 0.03;
-/// The contacts are dealt into parts, each with sums of its own: two from the first count on, and one more for each of the
-/// second. That does not depend on the threads, so neither do the bits.
-const SHARED_CONTACTS: usize = 400;
-const CONTACTS_A_PART: usize = 8000;
-const MAX_PARTS: usize = 8;
+
+/// Holds the contacts of a round, and loops over them. Each backend has its own.
+pub trait Solver<R: Real>: Send + Sync {
+    /// Whether cloth may take several substeps at once while there are no contacts.
+    const SKIPS_EMPTY_SWEEPS: bool;
+
+    fn new(topology: &Topology) -> Self;
+
+    fn is_empty(&self) -> bool;
+
+    fn clear(&mut self);
+
+    /// Before [`find`](Self::find) is asked for any of these.
+    fn index(&mut self, warm_starts: &[WarmStart]);
+
+    /// The last that is of the same class and nodes.
+    fn find<'a>(&self, warm_starts: &'a [WarmStart], record: &Record<R>) -> Option<&'a WarmStart>;
+
+    /// Begins a round with the `records`, which come in the order of their classes.
+    fn prepare(&mut self, zero: R, threads: Threads, topology: &Topology, records: &[&Record<R>]);
+
+    /// Adds another `force` (N) to those of a new round.
+    fn add_force(&mut self, node: u32, force: DVec3);
+
+    fn sweep(&mut self, zero: R, threads: Threads, velocities: &[Quad<R>], sweep: Sweep);
+
+    /// Lists to be added up. For each node up to the shells': the force of a new round, or else the impulse of the last sweep.
+    fn sums(&self) -> &[Vec<Quad<R>>];
+
+    /// For each vector of nodes, whether it may have a contact.
+    fn is_touched(&self) -> &[bool];
+
+    /// Each contact as it now is, with its impulse (N·s) in this round.
+    fn contacts(&self) -> impl Iterator<Item = (WarmStart, DVec3)>;
+
+    fn memory_bytes(&self) -> usize;
+}
+
+/// One of the sweeps of a substep.
+#[derive(Clone, Copy)]
+pub struct Sweep {
+    seconds: f64,
+    force_rate: f64,
+    is_first: bool,
+    is_last: bool,
+}
+
+impl Sweep {
+    pub fn new(model: &Model, index: u32) -> Self {
+        let (is_first, is_last) = (index == 0, index + 1 == model.sweeps());
+        Self { seconds: model.substep_seconds(), force_rate: force_rate(model), is_first, is_last }
+    }
+}
 
 /// In 1/s.
 pub fn force_rate(model: &Model) -> f64 {
@@ -58,20 +106,16 @@ pub struct Record<R: Real> {
 pub struct WarmStart {
     pub class: Class,
     pub nodes: [u32; 4],
-    force: DVec3,
+    pub force: DVec3,
     weights: DVec4,
 }
 
 /// A vector of contacts of one class. Spare lanes have no mass.
-struct Packet<R> {
-    class: Class,
-    count: usize,
-    corners: Corners,
-    /// The first node of each one's rigid body, if any has one.
-    bodies: Option<[u32; MAX_LANES]>,
-    weights: [R; 4],
+pub struct Contact<R> {
+    pub class: Class,
+    pub weights: [R; 4],
     normal: Vector<R>,
-    carried: Vector<R>,
+    pub carried: Vector<R>,
     gap: R,
     /// In kg, and its inverse or zero.
     mass: R,
@@ -82,229 +126,32 @@ struct Packet<R> {
     max_force: R,
     reach: R,
     parting: R,
-    force: Vector<R>,
+    pub force: Vector<R>,
     /// In this substep so far, with the force's.
     impulse: Vector<R>,
     /// In the substeps of this round before that.
     total: Vector<R>,
-    arm: Vector<R>,
+    pub arm: Vector<R>,
 }
 
-pub struct Solver<R: Real> {
-    parts: Vec<Vec<Packet<R>>>,
-    /// For each part and each node up to the shells': the forces of a new round, or else the impulses of the last sweep.
-    pub sums: Vec<Vec<Quad<R>>>,
-    /// For each vector of nodes, whether any has a contact, and the same as a list.
-    pub is_touched: Vec<bool>,
-    touched: Vec<usize>,
-    /// For each node: the sum of its weights, each times its contact's share.
-    burdens: Vec<f64>,
-    /// Of the last round, in chains by their first node: one more than where each starts, and than what follows.
-    pub warm_starts: Vec<WarmStart>,
-    heads: Vec<u32>,
-    links: Vec<u32>,
-}
-
-impl<R: Real> Solver<R> {
-    pub fn new(topology: &Topology) -> Self {
-        let nodes = topology.body_nodes.end;
-        Self {
-            parts: Vec::new(),
-            sums: Vec::new(),
-            is_touched: vec![false; nodes / R::LANES],
-            touched: Vec::new(),
-            burdens: vec![0.0; nodes],
-            warm_starts: Vec::new(),
-            heads: vec![0; nodes],
-            links: Vec::new(),
-        }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.parts.is_empty()
-    }
-
-    /// Adds the impulses (N·s) of this round to those on each collider.
-    pub fn add_impulses(&self, topology: &Topology, impulses: &mut [DVec3]) {
-        for packet in self
-            .parts
-            .iter()
-            .flatten()
-            .filter(|packet| packet.class.side() == Side::Shell && packet.class <= Class::Tie)
-        {
-            for lane in 0..packet.count {
-                impulses[topology.surface(packet.corners[3][lane]).index] -= packet.total.lane(lane);
-            }
-        }
-    }
-
-    /// Ends a round.
-    pub fn keep_forces(&mut self) {
-        self.warm_starts.clear();
-        for packet in self.parts.drain(..).flatten() {
-            let start = |lane: usize| WarmStart {
-                class: packet.class,
-                nodes: [0, 1, 2, 3].map(|corner| packet.corners[corner][lane]),
-                force: packet.force.lane(lane),
-                weights: packet.weights.map(|weight| weight.lane(lane)).into(),
-            };
-            self.warm_starts.extend((0..packet.count).map(start).filter(|start| start.force != DVec3::ZERO));
-        }
-    }
-
-    /// Before [`warm`](Self::warm).
-    pub fn chain_warm_starts(&mut self) {
-        self.heads.fill(0);
-        self.links.clear();
-        for (start, place) in self.warm_starts.iter().zip(1..) {
-            self.links
-                .push(self.heads.get_mut(start.nodes[0] as usize).map_or(0, |head| std::mem::replace(head, place)));
-        }
-    }
-
-    /// Gives a contact the force that it had in the last round.
-    ///
-    /// A triangle that rocks on a round fixture by over a radian a round would pivot at its other side in each, so its pivot
-    /// is slowed. A slower one is left alone, since a lag would feed it.
-    #[inline]
-    pub fn warm(&self, record: &mut Record<R>) {
-        let mut next = self.heads[record.nodes[0] as usize];
-        while let Some(index) = (next as usize).checked_sub(1) {
-            let start = &self.warm_starts[index];
-            if start.nodes == record.nodes && start.class == record.class {
-                let [weights, law, arm] = [record.weights, record.law, record.arm].map(R::Scalar::widen);
-                let excess = law.w * start.force.length() - ROCKING_FACTOR;
-                if excess > 0.0 && arm.w == 0.0 {
-                    let play = PIVOT_PLAY * (excess / ROCKING_FACTOR).min(1.0);
-                    let shift = (weights - start.weights).abs().max_element();
-                    let share = (1.0 - play / shift.max(play)) / (1.0 + excess);
-                    record.weights = R::Scalar::narrow(start.weights.lerp(weights, share));
-                }
-                return record.force = R::Scalar::narrow(start.force.extend(0.0));
-            }
-            next = self.links[index];
-        }
-    }
-
-    /// Begins a round with the `records`, which come in the order of their classes.
-    pub fn prepare(&mut self, zero: R, threads: Threads, topology: &Topology, records: &[&Record<R>]) {
-        self.burdens.fill(0.0);
-        for record in records {
-            let (weights, share) = (R::Scalar::widen(record.weights).abs(), R::Scalar::widen(record.carried).w);
-            for corner in 0..record.class.cloth_nodes() {
-                self.burdens[record.nodes[corner] as usize] += share * weights[corner];
-            }
-            self.burdens[topology.body_node(topology.surface(record.nodes[3]).body)] += share;
-        }
-        self.touched.clear();
-        for (index, (is_touched, burdens)) in self.is_touched.iter_mut().zip(self.burdens.chunks(R::LANES)).enumerate()
-        {
-            *is_touched =
-                burdens.iter().fold(index * R::LANES >= topology.body_nodes.start, |any, &burden| any | (burden > 0.0));
-            self.touched.extend(is_touched.then_some(index));
-        }
-
-        let count = match records.len() {
-            0 => 0,
-            1..SHARED_CONTACTS => 1,
-            contacts => (2 + contacts / CONTACTS_A_PART).min(MAX_PARTS),
-        };
-        self.parts.resize_with(count, Vec::new);
-        self.sums.resize_with(count, || vec![Default::default(); self.burdens.len()]);
-        let jobs = self.parts.iter_mut().zip(&mut self.sums).enumerate();
-        threads.share(usize::MAX * usize::from(count > 1), jobs, |(part, (packets, sums))| {
-            sums.fill(Default::default());
-            for class in records.chunk_by(|a, b| a.class == b.class) {
-                let edge = |part: usize| (class.len().div_ceil(R::LANES) * part / count * R::LANES).min(class.len());
-                zero.enable(
-                    #[inline(always)]
-                    || {
-                        for records in class[edge(part)..edge(part + 1)].chunks(R::LANES) {
-                            let packet = Packet::new(zero, topology, &self.burdens, records);
-                            packet.spread(packet.force, sums);
-                            packets.push(packet);
-                        }
-                    },
-                );
-            }
-        });
-    }
-
-    /// Adds other `forces` (N) to those of a new round.
-    pub fn add_forces(&mut self, forces: &[(u32, DVec3)]) {
-        for &(node, force) in forces {
-            self.sums.resize_with(self.sums.len().max(1), || vec![Default::default(); self.burdens.len()]);
-            self.sums[0][node as usize] += R::Scalar::narrow(force.extend(0.0));
-        }
-    }
-
-    /// Sweep `index` of a substep.
-    pub fn sweep(&mut self, zero: R, threads: Threads, velocities: &[Quad<R>], model: &Model, index: u32) {
-        let (times, count) = ([model.substep_seconds(), force_rate(model)], model.sweeps());
-        let items = usize::MAX * usize::from(self.parts.len() > 1);
-        threads.share(items, self.parts.iter_mut().zip(&mut self.sums), |(packets, sums)| {
-            zero.enable(
-                #[inline(always)]
-                || {
-                    for &touched in &self.touched {
-                        sums[touched * R::LANES..][..R::LANES].fill(Default::default());
-                    }
-                    for packet in packets {
-                        let change = packet.sweep(velocities, times, index == 0, index + 1 == count);
-                        packet.spread(change, sums);
-                    }
-                },
-            );
-        });
-    }
-
-    /// Over all parts.
-    pub fn sum(&self, node: usize) -> DVec3 {
-        self.sums.iter().map(|sums| R::Scalar::widen(sums[node]).truncate()).sum()
-    }
-
-    pub fn memory_bytes(&self) -> usize {
-        let parts =
-            self.parts.iter().zip(&self.sums).map(|(packets, sums)| size_of_val(&packets[..]) + size_of_val(&sums[..]));
-        parts.sum::<usize>() + size_of_val(&self.warm_starts[..]) + 12 * self.heads.len()
-    }
-}
-
-impl<R: Real> Packet<R> {
+impl<R: Real> Contact<R> {
+    /// Of up to a vector's width of `records`, each with [its mass](Record::mass).
     #[inline(always)]
-    fn new(zero: R, topology: &Topology, burdens: &[f64], records: &[&Record<R>]) -> Self {
-        let (class, mut corners, mut bodies) = (records[0].class, [[0; MAX_LANES]; 4], [0; MAX_LANES]);
-        let (mut quads, mut has_bodies) = ([[Quad::<R>::default(); MAX_LANES]; 8], false);
-        for lane in 0..R::LANES {
-            let record = records[lane.min(records.len() - 1)];
-            let body = topology.surface(record.nodes[3]).body;
-            (bodies[lane], has_bodies) = (topology.body_node(body) as u32, has_bodies | body.is_some());
-            corners.iter_mut().zip(record.nodes).for_each(|(corner, node)| corner[lane] = node);
-            if lane < records.len() {
-                let mass = record.mass(topology, burdens, bodies[lane] as usize);
-                let masses = R::Scalar::narrow(DVec4::new(mass, if mass > 0.0 { 1.0 / mass } else { 0.0 }, 0.0, 0.0));
-                let own = [
-                    record.weights,
-                    record.plane,
-                    record.carried,
-                    record.arm,
-                    record.law,
-                    record.force,
-                    masses,
-                    record.spring,
-                ];
-                quads.iter_mut().zip(own).for_each(|(quads, own)| quads[lane] = own);
-            }
+    pub fn new(zero: R, records: &[&Record<R>], masses: &[f64]) -> Self {
+        let mut quads = [[Quad::<R>::default(); MAX_LANES]; 8];
+        for (lane, (&&Record { weights, plane, carried, arm, law, force, spring, .. }, &mass)) in
+            records.iter().zip(masses).enumerate()
+        {
+            let masses = R::Scalar::narrow(DVec4::new(mass, if mass > 0.0 { 1.0 / mass } else { 0.0 }, 0.0, 0.0));
+            let own = [weights, plane, carried, arm, law, force, masses, spring];
+            quads.iter_mut().zip(own).for_each(|(quads, own)| quads[lane] = own);
         }
         let ((weights, last_weight), (normal, gap)) = (zero.load(&quads[0]), zero.load(&quads[1]));
         let ((carried, share), (law, slowing), spring) =
             (zero.load(&quads[2]), zero.load(&quads[4]), zero.load(&quads[7]).0);
         let (Vector { x: mass, y: inverse_mass, .. }, none) = (zero.load(&quads[6]).0, Vector::zero(zero));
-        let mut packet = Self {
-            class,
-            count: records.len(),
-            corners,
-            bodies: has_bodies.then_some(bodies),
+        let mut contact = Self {
+            class: records[0].class,
             weights: [weights.x, weights.y, weights.z, last_weight],
             normal,
             carried,
@@ -323,9 +170,16 @@ impl<R: Real> Packet<R> {
             arm: zero.load(&quads[3]).0,
         };
         let force = Vector::select(zero.less_than(mass), zero.load(&quads[5]).0 * share, none);
-        packet.force = packet.project(force, packet.max_force);
-        packet.parting = packet.parting / packet.force.dot(normal).mul_add(slowing, zero.constant(1.0));
-        packet
+        contact.force = contact.project(force, contact.max_force);
+        contact.parting = contact.parting / contact.force.dot(normal).mul_add(slowing, zero.constant(1.0));
+        contact
+    }
+
+    /// For [`Solver::contacts`].
+    #[inline(always)]
+    pub fn lane(&self, lane: usize, nodes: [u32; 4]) -> (WarmStart, DVec3) {
+        let weights = self.weights.map(|weight| weight.lane(lane)).into();
+        (WarmStart { class: self.class, nodes, force: self.force.lane(lane), weights }, self.total.lane(lane))
     }
 
     /// Onto Coulomb's cone, up to the `most` along the normal.
@@ -341,24 +195,10 @@ impl<R: Real> Packet<R> {
         impulse(Vector::zero(most) - wanted, self.normal, push, self.friction)
     }
 
-    /// Returns the change of the impulse, in N·s.
+    /// Returns the change of the impulse (N·s), given the `velocity` of the first part relative to the second.
     #[inline(always)]
-    fn sweep(
-        &mut self,
-        velocities: &[Quad<R>],
-        [seconds, force_rate]: [f64; 2],
-        is_first: bool,
-        is_last: bool,
-    ) -> Vector<R> {
+    pub fn sweep(&mut self, velocity: Vector<R>, Sweep { seconds, force_rate, is_first, is_last }: Sweep) -> Vector<R> {
         let zero = self.gap.constant(0.0);
-        let mut velocity = Vector::zero(zero) - self.carried;
-        for (corner, &weight) in self.corners[..self.class.cloth_nodes()].iter().zip(&self.weights) {
-            velocity = velocity.add_scaled(zero.gather_at(velocities, corner).0, weight);
-        }
-        if let Some(bodies) = &self.bodies {
-            let spin = zero.gather_at(&velocities[1..], bodies).0;
-            velocity = velocity - zero.gather_at(velocities, bodies).0 - spin.cross(self.arm);
-        }
         let (rate, gain, seconds) = (zero.constant(1.0 / seconds), zero.constant(force_rate), zero.constant(seconds));
         let least = R::select(self.reach.less_than(self.gap), -(self.gap * rate), self.parting);
         let before = if is_first { self.force * seconds } else { self.impulse };
@@ -381,18 +221,6 @@ impl<R: Real> Packet<R> {
         }
         change
     }
-
-    /// Adds a force or an impulse to the nodes.
-    #[inline(always)]
-    fn spread(&self, push: Vector<R>, sums: &mut [Quad<R>]) {
-        for (corner, &weight) in self.corners[..self.class.cloth_nodes()].iter().zip(&self.weights) {
-            R::add_at(push * weight, sums, corner);
-        }
-        if let Some(bodies) = &self.bodies {
-            R::add_at(Vector::zero(push.x) - push, sums, bodies);
-            R::add_at(push.cross(self.arm), &mut sums[1..], bodies);
-        }
-    }
 }
 
 impl<R: Real> Record<R> {
@@ -402,9 +230,26 @@ impl<R: Real> Record<R> {
         Self { class, nodes, weights, plane: none, carried, arm: none, law: none, spring: none, force: none }
     }
 
-    /// Its part (kg) of the masses that it shares with other contacts.
+    /// Takes over the force that it had in the last round.
+    ///
+    /// A triangle that rocks on a round fixture by over a radian a round would pivot at its other side in each, so its pivot
+    /// is slowed. A slower one is left alone, since a lag would feed it.
+    #[inline]
+    pub fn warm(&mut self, start: &WarmStart) {
+        let [weights, law, arm] = [self.weights, self.law, self.arm].map(R::Scalar::widen);
+        let excess = law.w * start.force.length() - ROCKING_FACTOR;
+        if excess > 0.0 && arm.w == 0.0 {
+            let play = PIVOT_PLAY * (excess / ROCKING_FACTOR).min(1.0);
+            let shift = (weights - start.weights).abs().max_element();
+            let share = (1.0 - play / shift.max(play)) / (1.0 + excess);
+            self.weights = R::Scalar::narrow(start.weights.lerp(weights, share));
+        }
+        self.force = R::Scalar::narrow(start.force.extend(0.0));
+    }
+
+    /// Its part (kg) of the masses that it shares with other contacts. A node's burden is the sum of its weights, each times its contact's share.
     #[inline(always)]
-    fn mass(&self, topology: &Topology, burdens: &[f64], body: usize) -> f64 {
+    pub fn mass(&self, topology: &Topology, burdens: &[f64], body: usize) -> f64 {
         let (weights, share) = (R::Scalar::widen(self.weights).abs(), R::Scalar::widen(self.carried).w);
         let (mut mobility, mut largest) = (R::Scalar::widen(self.arm).w * burdens[body], 0.0_f64);
         for corner in 0..self.class.cloth_nodes() {
