@@ -42,6 +42,18 @@ fn each_collider_bears_the_weight_and_the_friction_of_what_lies_on_it() {
 }
 
 #[test]
+fn cloth_does_not_creep_down_a_mesh_under_any_integrator() {
+    let mut scene = scene_of([Cloth::grid([5, 5], [0.1; 2]).at([0.0, 0.0005, 0.0])]);
+    (scene.colliders, scene.world.gravity.x) = (vec![Collider::mesh(Mesh::disc(0.2, 2))], 2.0);
+    for integrator in STABLE {
+        scene.solver.integrator = integrator;
+        let mut simulation = start(&scene, Backend::Cpu);
+        let [settled, later] = [20, 40].map(|frames| mean(&step_frames(&mut simulation, frames).positions));
+        assert!(settled.distance(later) < 1e-5, "{integrator}: {settled} to {later}");
+    }
+}
+
+#[test]
 fn a_floor_takes_the_momentum_of_an_impact_and_measuring_changes_nothing() {
     let mut scene = scene_of([swatch(0.0).at([0.0, 0.01, 0.0])]);
     (scene.cloths[0].velocity.y, scene.colliders) = (-2.0, vec![Collider::plane()]);

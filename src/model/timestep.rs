@@ -122,12 +122,23 @@ impl Fitting<'_> {
     }
 
     /// A substep is an interval that each cloth divides as it needs.
+    ///
+    /// Contacts act once in a substep. Over more than a stable step a vertex may swing back against their force, and cloth then creeps.
     fn adaptive(&mut self) -> Result<(u32, Option<u32>)> {
         let solver = &self.scene.solver;
         self.soften_to_budget();
-        let substeps = solver.substeps.unwrap_or_else(|| self.automatic(self.rounds()));
-        let needed = (self.needed().min(solver.max_substeps.into()) / f64::from(substeps)).ceil();
-        let attempts = solver.max_iterations.unwrap_or((ATTEMPTS_A_STABLE_STEP * needed + SPARE_ITERATIONS) as u32);
+        let (stable, fewest) = (self.needed().min(solver.max_substeps.into()), self.automatic(self.rounds()));
+        let calm = if self.rounds.is_some() { fewest.max(stable as u32) } else { fewest };
+        let substeps = solver.substeps.unwrap_or(calm);
+        if self.rounds.is_some() && f64::from(substeps) < stable {
+            let problem =
+                format!("at {substeps} adaptive substeps a frame, cloth in contact may creep; {calm} are calm");
+            self.warnings.push(WarningKind::CoarseSteps.with(problem));
+        }
+        let needed = (stable / f64::from(substeps)).ceil();
+        // The GPU records every attempt, so the substeps that contact adds share the spare ones.
+        let spare = (SPARE_ITERATIONS * f64::from(fewest) / f64::from(calm.min(substeps).max(fewest))).ceil();
+        let attempts = solver.max_iterations.unwrap_or((ATTEMPTS_A_STABLE_STEP * needed + spare) as u32);
         if f64::from(attempts) < needed {
             self.refuse_unless_allowed(
                 "max_iterations",
