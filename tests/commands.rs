@@ -135,7 +135,7 @@ fn compare_tells_an_impact_that_amplifies_rounding_from_a_fault() {
     assert!(report["passed"] == true && report["amplified_frames"] != 0, "{report:#}");
     assert_ne!(report["exercised"]["frames_on_colliders"], 0);
     assert_mentions(&folder.text("errors.svg"), &["left alone"]);
-    folder.run(&format!("{line} --tolerance 5e-6")).failed(1, &["frames differ"]);
+    folder.run(&format!("{line} --tolerance {}", report["tolerance"])).failed(1, &["frames differ"]);
 }
 
 #[test]

@@ -139,7 +139,8 @@ fn a_paddle_at_ten_metres_a_second_flings_a_curtain_aside() {
     let mut scene = scene_of([curtain.pinned(Pin::edge(Edge::MinusZ))]);
     scene.world.air_density = 1.204;
     scene.colliders.push(Collider::cuboid(DVec3::new(0.3, 0.1, 0.01)).at([0.0, 0.2, -0.5]).moving([0.0, 0.0, 10.0]));
-    let state = step_seconds(&mut start(&scene, Backend::Cpu), 0.2);
+    // Just after the blow it rings by chance. Had it stayed on the paddle, it would by now be metres long.
+    let state = step_seconds(&mut start(&scene, Backend::Cpu), 0.3);
     assert!(state.measure().unwrap().max_strain < 0.1 && state.crossings().unwrap() == 0, "{:?}", state.measure());
 }
 

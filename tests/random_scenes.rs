@@ -87,20 +87,48 @@ fn fault(state: &State) -> Option<String> {
 /// Cloth is hooked on the rim of a spinning disc in the first three, and struck against a collider by a rigid body in the others.
 const HARD_SEEDS: [u64; 8] = [220, 361, 440, 16, 375, 463, 649, 873];
 
-/// `MUSLIN_FUZZ_ROUNDS` asks for more of them on `cpu`.
+/// `MUSLIN_FUZZ_ROUNDS` asks for more than the `usual` count.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("MUSLIN_FUZZ_ROUNDS").map_or(usual, |count| count.parse().unwrap())
+}
+
+/// Returns its path.
+fn save(scene: &Scene, name: &str) -> String {
+    let path = format!("{}/{name}.toml", env!("CARGO_TARGET_TMPDIR"));
+    scene.save(&path).unwrap();
+    path
+}
+
 #[test]
 fn nothing_is_pierced_sunk_in_or_torn() {
-    let count = std::env::var("MUSLIN_FUZZ_ROUNDS").map_or(12, |count| count.parse().unwrap());
     let others = [(0, Backend::Reference), (0, Backend::Gpu), (220, Backend::Gpu), (463, Backend::Gpu)];
-    let runs = (0..count).chain(HARD_SEEDS).map(|seed| (seed, Backend::Cpu)).chain(others);
+    let runs = seeds(12).chain(HARD_SEEDS).map(|seed| (seed, Backend::Cpu)).chain(others);
     let faults = runs.filter_map(|(seed, backend)| {
         let scene = scene(seed);
         let mut simulation = start(&scene, backend);
         let fault = (0..(0.6 * scene.solver.fps) as u32).find_map(|_| fault(&step_frames(&mut simulation, 1)))?;
-        let path = format!("{}/random-{seed}.toml", env!("CARGO_TARGET_TMPDIR"));
-        scene.save(&path).unwrap();
+        let path = save(&scene, &format!("random-{seed}"));
         Some(format!("{path} on {backend} by {}, {fault}", scene.solver.integrator))
     });
     let faults: Vec<_> = faults.inspect(|fault| eprintln!("{fault}")).collect();
     assert!(faults.is_empty(), "{} scenes fail", faults.len());
+}
+
+/// Every other scene has bounces.
+#[cfg(feature = "cli")]
+#[test]
+fn compare_passes_both_backends() {
+    let scenes = seeds(2).map(|seed| {
+        let (mut scene, mut random) = (scene(2000 + seed), Rng::with_seed(seed));
+        scene.colliders.iter_mut().for_each(|collider| collider.restitution = (seed % 2) as f64 * 0.8 * random.f64());
+        scene.duration = 0.4;
+        save(&scene, &format!("compared-{seed}"))
+    });
+    let (paths, folder) = (Vec::from_iter(scenes), command::Folder::new());
+    let faults =
+        paths.iter().flat_map(|path| ["cpu", "gpu"].map(|backend| (path, backend))).filter(|(path, backend)| {
+            let ended = command::finish(folder.command(&format!("compare --backend {backend}")).arg(path));
+            (ended.code != Some(0)).then(|| eprintln!("{path} on {backend}: {}", ended.stderr)).is_some()
+        });
+    assert_eq!(faults.count(), 0);
 }

@@ -19,6 +19,7 @@ fn on_a_ball(integrator: Integrator, has_mesh: bool) -> Scene {
     let disc = Cloth::mesh(Mesh::disc(0.1, 3)).made_of(stretchy(100.0));
     let mut scene = scene_of([sheet].into_iter().chain(has_mesh.then_some(disc)));
     scene.colliders.push(Collider::sphere(0.1).at([0.0, -0.102, 0.0]));
+    scene.colliders[0].smooth = true;
     (scene.world.air_density, scene.world.wind, scene.solver.integrator) = (1.2, DVec3::X, integrator);
     (scene.solver.fps, scene.solver.residual, scene.solver.tolerance) = (120.0, 1e-3, 1.0);
     scene

@@ -332,3 +332,17 @@ fn tips_that_are_sewn_together_bend_alike_on_every_backend() {
     let ends = BACKENDS.map(|backend| step_frames(&mut start(&scene, backend), 1).positions);
     assert!(ends.iter().all(|end| mean(end).distance(mean(&ends[0])) < 1e-6));
 }
+
+#[test]
+fn a_pattern_file_opens_as_a_garment_on_the_built_in_figure() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, sewing) = (folder.path().join("My gown.JSON"), Scene::open("sewing").unwrap());
+    std::fs::write(&path, include_str!("../scenes/sewing.toml").split("'''").nth(1).unwrap()).unwrap();
+    let scene = Scene::open(&path).unwrap();
+    assert_eq!((&scene.colliders, scene.cloths[0].name.as_deref()), (&sewing.colliders, Some("My gown")));
+    let [found, expected] = [scene, sewing].map(|scene| Model::new(&scene).unwrap().cloths()[0].area());
+    assert_within(found, expected, 0.01, "area");
+    std::fs::write(&path, "{}").unwrap();
+    let refusal = Scene::open(&path).and_then(|scene| Model::new(&scene)).unwrap_err();
+    assert_mentions(&refusal.to_string(), &[".JSON", "pattern"]);
+}
