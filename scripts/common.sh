@@ -2,6 +2,9 @@
 # Shared by the scripts: finds what a Linux machine lacks, and installs it with apt.
 
 missing_packages=()
+# Cargo picks features by the packages that are named. Naming the same ones everywhere builds each crate once.
+# shellcheck disable=SC2034
+tested=(--package muslin --package muslin-python --features muslin-python/as-tested)
 
 need_program() {
     command -v "$1" >/dev/null || missing_packages+=("$2")

@@ -54,10 +54,13 @@ export class Page {
     document.title = title;
     if (!cover.hidden) {
       // Its loss is the cause, even if the viewer stumbles over it before this is told.
-      void canvas.getContext("webgpu")?.getConfiguration()?.device.lost.then(({ message }) => {
-        this.fail("");
-        status.textContent = `The GPU's device was lost, which a driver's reset or a change of GPU can cause. ${message}`;
-      });
+      void canvas
+        .getContext("webgpu")
+        ?.getConfiguration()
+        ?.device.lost.then(({ message }) => {
+          this.fail("");
+          status.textContent = `The GPU's device was lost, which a driver's reset or a change of GPU can cause. ${message}`;
+        });
       cover.hidden = true;
       TOOLS.forEach((id) => (button(id).disabled = false));
     }
