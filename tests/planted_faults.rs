@@ -93,6 +93,40 @@ fn a_body_that_falls_five_percent_too_fast_beside_a_cloth() {
     assert_caught(&scene, ["velocity += substep.fall;", "velocity += 1.05 * substep.fall;"], "bodies");
 }
 
+/// It touches nothing, and falls far enough to move its origin.
+const FALLING: &str = r#"
+duration = 0.8
+[[cloth]]
+grid = { particles = [8, 8], size = [0.2, 0.2] }
+rotation = [80, 0, 0]
+self_collision = false
+"#;
+const RECENTRE: &str = "heads[vertex] -= vec4f(shift, 0.0);";
+
+#[test]
+fn a_velocity_that_goes_wrong_as_a_frame_ends() {
+    assert_caught(FALLING, [RECENTRE, "heads[vertex] -= vec4f(shift, 0.1);"], "integrate");
+}
+
+#[test]
+fn a_fault_that_comes_and_goes() {
+    let jump = "heads[vertex].x += 0.05 * f32((bitcast<u32>(heads[vertex].x) >> 2u) % 61u == 7u);";
+    assert_caught(FALLING, [RECENTRE, &format!("{RECENTRE} {jump}")], "the stage is");
+}
+
+#[test]
+fn faults_under_implicit_steps() {
+    let under = |integrator: &str| format!("solver.integrator = '{integrator}'{ON_A_BALL}");
+    assert_caught(&under("bdf2"), ["cloth.bend[axis]", "(1.01 * cloth.bend[axis])"], "integrate");
+    let fault = ["let limit = obstacle.collider.friction", "let limit = 1.05 * obstacle.collider.friction"];
+    assert_caught(&under("implicit-euler"), fault, "integrate");
+    for integrator in ["bdf2", "implicit-euler"] {
+        let folder = Folder::new();
+        folder.write("scene.toml", &under(integrator));
+        folder.run("compare scene.toml").succeeded();
+    }
+}
+
 #[test]
 fn a_pin_that_lags_its_collider() {
     let scene = r#"

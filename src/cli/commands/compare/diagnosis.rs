@@ -2,11 +2,10 @@
 //!
 //! The frame is taken again with less and less left out, until the difference shows.
 
-use crate::glam::Vec3;
 use crate::scene::{Groups, Scene};
 use crate::{Backend, Checkpoint, Effort, Model, Options, Simulation, Stage, State};
 
-use super::frame::{FrameError, distance, step_from};
+use super::frame::{FrameError, Point, distance, step_from};
 use crate::cli::failure::Outcome;
 
 /// The difference shows if this share of it is there.
@@ -34,7 +33,7 @@ pub fn diagnose(
     };
     if let Some((own, tested, reference)) = shows(&without_contacts(&scene, false)?)? {
         let mut pins = start.model().cloths().iter().flat_map(|cloth| cloth.pins()).map(|&pin| pin as usize);
-        return Ok(if pins.any(|pin| distance(tested[pin], reference[pin]) >= least) {
+        return Ok(if pins.any(|pin| distance(start.model(), tested[pin], reference[pin]) >= least) {
             (Stage::Pins, "a pinned vertex differs".to_owned())
         } else if own.worst_vertex >= start.positions.len() {
             (Stage::Bodies, "the rigid bodies differ without the cloth".to_owned())
@@ -74,7 +73,7 @@ fn repeat(
     scene: &Scene,
     (before, start): (&Checkpoint, &State),
     options: &Options,
-) -> Outcome<([Vec<Vec3>; 2], [Effort; 2])> {
+) -> Outcome<([Vec<Point>; 2], [Effort; 2])> {
     let side = |options: Options| {
         let mut simulation = Simulation::with_options(start.model().scene(), options)?;
         simulation.restore(before)?;

@@ -17,10 +17,10 @@ pub struct Exercise {
 }
 
 impl Exercise {
-    pub fn add(&mut self, Ending { state, is_on_collider, .. }: &Ending) -> Outcome {
+    pub fn add(&mut self, Ending { state, points, is_on_collider }: &Ending) -> Outcome {
         self.frames_on_colliders += u64::from(*is_on_collider);
         self.max_strain = self.max_strain.max(state.measure()?.max_strain);
-        self.max_speed = state.velocities.iter().map(|velocity| velocity.length()).fold(self.max_speed, f32::max);
+        self.max_speed = points.iter().map(|point| point.velocity.length()).fold(self.max_speed, f32::max);
         Ok(())
     }
 

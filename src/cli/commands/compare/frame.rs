@@ -10,6 +10,14 @@ use crate::cli::failure::{Failure, Outcome};
 const FINE_RANGE: f32 = 4.0;
 /// One vertex may be this many tolerances off: rounding can move the instant at which it lands.
 pub const OUTLIER_FACTOR: f64 = 100.0;
+
+/// A vertex, or a point of a rigid body. In m and m/s.
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub position: Vec3,
+    pub velocity: Vec3,
+}
+
 /// Distances between the two results of one frame, in m.
 #[derive(serde::Serialize)]
 pub struct FrameError {
@@ -33,8 +41,9 @@ impl FrameError {
         self.size() <= tolerance || self.rounding.is_some()
     }
 
-    pub fn new(model: &Model, frame: u64, tested: &[Vec3], reference: &[Vec3]) -> Self {
-        let distances: Vec<_> = tested.iter().zip(reference).map(|(&own, &other)| distance(own, other)).collect();
+    pub fn new(model: &Model, frame: u64, tested: &[Point], reference: &[Point]) -> Self {
+        let distances: Vec<_> =
+            tested.iter().zip(reference).map(|(&own, &other)| distance(model, own, other)).collect();
         let cloths = model.cloths().iter().map(|cloth| cloth.vertices().start as usize..cloth.vertices().end as usize);
         let objects = cloths.chain((model.particles()..distances.len()).map(|body| body..body + 1));
         let means = objects.map(|own| distances[own.clone()].iter().sum::<f64>() / own.len() as f64);
@@ -44,28 +53,34 @@ impl FrameError {
     }
 }
 
-/// In m. Far from the origin, equal results may round to neighbouring values of f32, which does not count.
-pub fn distance(tested: Vec3, reference: Vec3) -> f64 {
-    let rounding = (reference.abs() - FINE_RANGE).max(Vec3::ZERO) * f32::EPSILON;
-    ((tested - reference).abs() - rounding).max(Vec3::ZERO).length().into()
+/// In m: between the positions or, if that is more, what the velocities would add in half a substep.
+///
+/// Far from the origin, equal results may round to neighbouring values of f32, which does not count.
+pub fn distance(model: &Model, tested: Point, reference: Point) -> f64 {
+    let rounding = (reference.position.abs() - FINE_RANGE).max(Vec3::ZERO) * f32::EPSILON;
+    let apart = ((tested.position - reference.position).abs() - rounding).max(Vec3::ZERO).length();
+    let half_substep = 0.5 / (model.scene().solver.fps * f64::from(model.substeps()));
+    f64::from(apart).max(f64::from(tested.velocity.distance(reference.velocity)) * half_substep)
 }
 
 pub struct Ending {
     pub state: State,
-    pub points: Vec<Vec3>,
+    pub points: Vec<Point>,
     pub is_on_collider: bool,
 }
 
 /// The vertices, and then a point of each rigid body.
-pub fn points(state: &State) -> Vec<Vec3> {
+pub fn points(state: &State) -> Vec<Point> {
     let model = state.model();
     let bodies = model.scene().colliders.iter().zip(model.colliders()).zip(&state.colliders);
     let bodies = bodies.filter_map(|((collider, own), body)| {
         // Off its centre, so that a wrong turn shows.
         let squares = own.inertia()? / collider.mass?;
-        Some((body.position + body.orientation * squares.map(f64::sqrt)).as_vec3())
+        let arm = body.orientation * squares.map(f64::sqrt);
+        Some(((body.position + arm).as_vec3(), (body.velocity + body.angular_velocity.cross(arm)).as_vec3()))
     });
-    state.positions.iter().copied().chain(bodies).collect()
+    let vertices = state.positions.iter().copied().zip(state.velocities.iter().copied());
+    vertices.chain(bodies).map(|(position, velocity)| Point { position, velocity }).collect()
 }
 
 /// The tested side starts from the `start` too, because world coordinates in f32 are coarser than what it holds.

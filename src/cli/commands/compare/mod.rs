@@ -12,7 +12,6 @@ mod plot;
 
 use std::path::PathBuf;
 
-use crate::scene::Integrator;
 use crate::{Backend, Gpu, Model, Simulation};
 use serde_json::json;
 
@@ -29,7 +28,7 @@ pub struct Arguments {
     /// What is checked against the reference; auto means gpu
     #[arg(long, default_value = "gpu", value_parser = backend_parser(), ignore_case = true)]
     backend: Backend,
-    /// The largest mean distance between the two after one frame, in m; one vertex may be 100 times as far off [default: 1e-6 for each m of the largest cloth or each 500 substeps, from 1e-6 to 5e-6, or 2e-4 for implicit steps, and more in a frame that amplifies rounding]
+    /// The largest mean distance between the two after one frame, in m; one vertex may be 100 times as far off [default: 1e-6 for each m of the largest cloth or each 500 substeps, from 1e-6 to 5e-6, and more in a frame that amplifies rounding]
     #[arg(long, value_name = "M", allow_negative_numbers = true)]
     tolerance: Option<f64>,
     /// Draw the error of each frame, beside the drift of two runs that are left alone
@@ -54,12 +53,10 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     // The GPU steps all cloths together, so the reference has to.
     scene.solver.islands &= arguments.backend == Backend::Cpu;
     let model = Model::new(&scene)?;
-    // A solve stops at a residual, and rounding can change what its contacts hold.
-    let is_implicit = matches!(model.scene().solver.integrator, Integrator::ImplicitEuler | Integrator::Bdf2);
     let size = model.cloths().iter().map(|cloth| cloth.area().sqrt().round()).fold(1.0, f64::max);
     // Each substep rounds every position.
     let roundings = (f64::from(model.substeps()) / 500.0).round();
-    let tolerance = arguments.tolerance.unwrap_or(if is_implicit { 2e-4 } else { size.max(roundings).min(5.0) / 1e6 });
+    let tolerance = arguments.tolerance.unwrap_or(size.max(roundings).min(5.0) / 1e6);
     if !(0.0..f64::INFINITY).contains(&tolerance) {
         return Err(Failure::bad_input(format!(
             "--tolerance: {tolerance} is out of range; use a distance from 0, in m"
@@ -103,12 +100,16 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     let (mut errors, mut exercise, mut first_fault) = (Vec::new(), Exercise::default(), None);
     for _ in 0..frames {
         let (start, before) = (tested.state()?, reference.checkpoint()?);
+        let contacts = reference.effort().contacts;
         let (ended, expected) = (step_from(&mut tested, &start)?, step_from(&mut reference, &start)?);
         exercise.add(&ended)?;
         let mut error = FrameError::new(&model, start.frame + 1, &ended.points, &expected.points);
         // Once there is a fault, the verdict stands, and nudges would only take time.
         if arguments.tolerance.is_none() && error.size() > tolerance && first_fault.is_none() {
-            error.rounding = nudge::explain((&before, &start), &expected.points, [error.size(), tolerance], &options)?;
+            // Rigid bodies do not tell whether they have met.
+            let has_contact = expected.is_on_collider || reference.effort().contacts > contacts || has_bodies;
+            let ends = [&ended.points[..], &expected.points];
+            error.rounding = nudge::explain((&before, &start), ends, (tolerance, has_contact), &options)?;
         }
         let mark = match error.rounding {
             _ if !error.passes(tolerance) => "  past the tolerance".to_owned(),
@@ -137,7 +138,7 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     let amplified = errors.iter().filter(|error| error.rounding.is_some()).count();
     let unjudged = (amplified == errors.len())
         .then_some("every frame amplifies rounding; use a calmer scene")
-        .or((exercise.max_speed == 0.0 && !has_bodies).then_some("nothing moves; unpin some of the cloth"));
+        .or((exercise.max_speed == 0.0).then_some("nothing moves; unpin some of the cloth, or let something fall"));
     if arguments.json {
         console::print_json(&json!({
             "backend": backend.name(),

@@ -1,11 +1,12 @@
 //! Tells amplified rounding from a fault, by taking the frame again from starts that differ by a few roundings.
 //!
-//! A fault is there from any such start, and the reference ends alike from all. Rounding fails one of those.
+//! A steady fault is there from any such start, and the reference ends alike from all. Rounding fails one of those.
 
 use crate::glam::Vec3;
-use crate::{Backend, Checkpoint, Options, Simulation, State};
+use crate::scene::Integrator;
+use crate::{Backend, Checkpoint, Model, Options, Simulation, State};
 
-use super::frame::{FrameError, step_from};
+use super::frame::{FrameError, OUTLIER_FACTOR, Point, distance, step_from};
 use crate::cli::failure::Outcome;
 
 /// A nudge is up to so many roundings of a cloth's size, as f32 makes in the substeps of a frame.
@@ -24,6 +25,8 @@ pub enum Rounding {
     Response(f64),
     /// After a nudge, both sides agree so well.
     Agreement(f64),
+    /// The velocities' roundings can add up to it.
+    Accumulation(f64),
 }
 
 impl std::fmt::Display for Rounding {
@@ -31,22 +34,35 @@ impl std::fmt::Display for Rounding {
         match self {
             Self::Response(distance) => write!(formatter, "a nudge moves the reference by {distance:.1e}"),
             Self::Agreement(distance) => write!(formatter, "after a nudge both agree to {distance:.1e}"),
+            Self::Accumulation(distance) => write!(formatter, "f32 can lose {distance:.1e} at these speeds"),
         }
     }
 }
 
-/// The frame began at `before` with the particles of `start`. The reference ended as `expected`, and the other with an `error`.
+/// The frame began at `before` with the particles of `start`. The reference ended as `expected`, and the other as `found`.
 pub fn explain(
     (before, start): (&Checkpoint, &State),
-    expected: &[Vec3],
-    [error, tolerance]: [f64; 2],
+    [found, expected]: [&[Point]; 2],
+    (tolerance, has_contact): (f64, bool),
     options: &Options,
 ) -> Outcome<Option<Rounding>> {
-    let mut reference = Simulation::with_options(start.model().scene(), Backend::Reference)?;
-    let mut tested = Simulation::with_options(start.model().scene(), options.clone())?;
+    let model = start.model();
+    let error = FrameError::new(model, 0, found, expected).size();
+    let forgive = |(&own, &other)| if distance(model, own, other) <= accumulation(model, other) { other } else { own };
+    let forgiven: Vec<_> = found.iter().zip(expected).map(forgive).collect();
+    if FrameError::new(model, 0, &forgiven, expected).size() <= tolerance {
+        return Ok(Some(Rounding::Accumulation(error)));
+    }
+    // An error that comes and goes is rounding only where it can tip a decision: a contact's, or when an iteration ends.
+    let iterates =
+        matches!(model.scene().solver.integrator, Integrator::Adaptive | Integrator::ImplicitEuler | Integrator::Bdf2);
+    let may_tip = has_contact || (iterates && error <= OUTLIER_FACTOR * tolerance);
+    let mut reference = Simulation::with_options(model.scene(), Backend::Reference)?;
+    let mut tested = Simulation::with_options(model.scene(), options.clone())?;
     // A backend takes no warm starts from another's checkpoint. So each side gets the other's, and both start alike.
     tested.restore(before)?;
     let of_tested = tested.checkpoint()?;
+    let (mut response, mut agreement) = (0.0_f64, f64::INFINITY);
     for seed in 0..2 * MAX_NUDGES {
         let is_wide = seed >= MAX_NUDGES;
         let nudged = nudged(start, seed, NUDGE_ROUNDINGS * if is_wide { WIDE_FACTOR } else { 1.0 });
@@ -55,18 +71,28 @@ pub fn explain(
             step_from(simulation, &nudged).map(|ending| ending.points)
         };
         if !is_wide {
-            let response = FrameError::new(start.model(), 0, &end(&mut reference, before)?, expected).size();
+            response = response.max(FrameError::new(model, 0, &end(&mut reference, before)?, expected).size());
             if response >= RESPONSE_SHARE * error {
                 return Ok(Some(Rounding::Response(response)));
             }
         }
+        if !may_tip {
+            continue;
+        }
         let ends = [end(&mut tested, before)?, end(&mut reference, &of_tested)?];
-        let agreement = FrameError::new(start.model(), 0, &ends[0], &ends[1]).size();
-        if agreement <= tolerance.min(RESPONSE_SHARE * error) {
+        agreement = agreement.min(FrameError::new(model, 0, &ends[0], &ends[1]).size());
+        // They cannot agree better than the reference does with itself.
+        if agreement <= tolerance.max(response).min(RESPONSE_SHARE * error) {
             return Ok(Some(Rounding::Agreement(agreement)));
         }
     }
     Ok(None)
+}
+
+/// In m. In a fall each substep adds the same to the velocity, and so rounds it the same way, which no nudge changes.
+fn accumulation(model: &Model, point: Point) -> f64 {
+    let velocity_error = f64::from(model.substeps()) * f64::from(point.velocity.length() * f32::EPSILON) / 2.0;
+    velocity_error / (2.0 * model.scene().solver.fps)
 }
 
 fn nudged(start: &State, seed: u64, roundings: f32) -> State {
