@@ -29,9 +29,12 @@ impl Tree {
     }
 
     /// Puts `items` in the order of their facets.
-    pub fn sorting<T>(items: &mut [T], facet: impl Fn(&T) -> [Vec3; 3]) -> Self {
-        let mut nodes = Vec::with_capacity(2 * items.len());
-        split(&mut nodes, items, &facet, 0);
+    pub fn sorting<T: Copy>(items: &mut [T], facet: impl Fn(&T) -> [Vec3; 3]) -> Self {
+        let (facets, mut nodes) = (Vec::from_iter(items.iter().map(&facet)), Vec::with_capacity(2 * items.len()));
+        let mut centres: Vec<_> = facets.iter().map(|&[a, b, c]| a + b + c).zip(0..).collect();
+        split(&mut nodes, &mut centres, &facets, 0);
+        let sorted: Vec<_> = centres.iter().map(|&(_, index)| items[index as usize]).collect();
+        items.copy_from_slice(&sorted);
         Self { nodes, facets: items.iter().map(facet).collect() }
     }
 
@@ -87,20 +90,23 @@ pub fn search(nodes: &[Node], is_near: impl Fn(usize, &Node) -> bool) -> impl It
     })
 }
 
-/// Halves the facets along the longest side of the box around their centres.
-fn split<T>(nodes: &mut Vec<Node>, facets: &mut [T], corners: &impl Fn(&T) -> [Vec3; 3], first: u32) {
-    let (index, [low, high]) = (nodes.len(), bounds(facets.iter().flat_map(corners)));
-    nodes.push(Node { low, high, skip: 0, facet: first });
-    if facets.len() > 1 {
-        let centre = |facet: &T| corners(facet).into_iter().reduce(|sum, corner| sum + corner).unwrap_or_default();
-        let ([low, high], middle) = (bounds(facets.iter().map(centre)), facets.len() / 2);
+/// Halves some `facets` along the longest side of the box around their `centres`, each of which has its facet's index.
+/// Returns the box around those facets.
+fn split(nodes: &mut Vec<Node>, centres: &mut [(Vec3, u32)], facets: &[[Vec3; 3]], first: u32) -> [Vec3; 2] {
+    let index = nodes.len();
+    nodes.push(Node { low: Vec3::ZERO, high: Vec3::ZERO, skip: 0, facet: first });
+    let [low, high] = if centres.len() > 1 {
+        let ([low, high], middle) = (bounds(centres.iter().map(|centre| centre.0)), centres.len() / 2);
         let axis = (high - low).max_position();
-        facets.select_nth_unstable_by(middle, |a, b| centre(a)[axis].total_cmp(&centre(b)[axis]));
-        let (before, after) = facets.split_at_mut(middle);
-        split(nodes, before, corners, first);
-        split(nodes, after, corners, first + middle as u32);
-    }
-    nodes[index].skip = nodes.len() as u32;
+        centres.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]));
+        let (before, after) = centres.split_at_mut(middle);
+        let [before, after] = [split(nodes, before, facets, first), split(nodes, after, facets, first + middle as u32)];
+        [before[0].min(after[0]), before[1].max(after[1])]
+    } else {
+        bounds(centres.iter().flat_map(|&(_, facet)| facets[facet as usize]))
+    };
+    nodes[index] = Node { low, high, skip: nodes.len() as u32, facet: first };
+    [low, high]
 }
 
 pub fn bounds(points: impl Iterator<Item = Vec3>) -> [Vec3; 2] {
