@@ -139,6 +139,27 @@ fn compare_tells_an_impact_that_amplifies_rounding_from_a_fault() {
 }
 
 #[test]
+fn compare_knows_what_f32_loses_in_a_fall_of_many_substeps() {
+    let folder = Folder::new();
+    let body = "[[collider]]\nshape = 'sphere'\nradius = 0.1\nmass = 1\nvelocity = [0, -7.2, 0]";
+    folder.write("fall.toml", &format!("solver = {{ substeps = 2000, fps = 30 }}\n{body}"));
+    let report = folder.run("compare fall.toml --frames 4 --json").json();
+    assert!(report["passed"] == true && report["amplified_frames"] != 0, "{report:#}");
+    let still = "--set world.gravity=[0,0,0] --set collider.0.velocity=[0,0,0]";
+    folder.run(&format!("compare fall.toml --frames 1 {still}")).failed(1, &["nothing moves"]);
+}
+
+#[test]
+fn bench_refuses_what_it_would_ignore() {
+    let folder = Folder::new();
+    for flag in ["--set a=1", "--frames 2", "--seconds 1", "--stages", "--worlds 2"] {
+        folder.run(&format!("bench --sizes 4 {flag}")).failed(2, &["scene"]);
+    }
+    folder.write("empty.toml", "[[collider]]\nshape = 'plane'");
+    folder.run("bench empty.toml").failed(2, &["no cloth"]);
+}
+
+#[test]
 fn a_run_reports_the_force_on_each_collider_and_prints_names_as_text() {
     let (folder, lying) = (Folder::new(), "--set collider=[{shape='plane'}] --set cloth.0.position=[0,0.0005,0]");
     let report = folder.run(&format!("run drape {lying} --frames 3 --backend cpu --json")).json();

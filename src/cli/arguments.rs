@@ -88,6 +88,10 @@ pub struct Length {
 }
 
 impl Length {
+    pub fn is_given(&self) -> bool {
+        self.seconds.is_some() || self.frames.is_some()
+    }
+
     /// `scene` must be a checked one.
     pub fn frames(&self, scene: &Scene) -> Outcome<u64> {
         let seconds = self.seconds.unwrap_or(scene.duration);

@@ -36,7 +36,6 @@ const SWEEP: [&str; 12] = [
 ];
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("of_scene").args(["sets", "seconds", "frames", "stages", "worlds"]).multiple(true).requires("scene"))]
 pub struct Arguments {
     /// A scene to time from its start, in place of a sheet of each size
     #[arg(conflicts_with_all = ["sizes", "self_collision", "plot"])]
@@ -99,10 +98,19 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
     if arguments.sweep && !arguments.backend.iter().any(|backend| matches!(backend, Backend::Auto | Backend::Gpu)) {
         return Err(Failure::bad_input("--sweep tries the kernel shapes of a GPU; add gpu to --backend"));
     }
+    // Not by clap's `requires`, which lapses when another flag conflicts with the scene.
+    let Arguments { overrides, length, stages, worlds, .. } = arguments;
+    if arguments.scene.is_none() && (!overrides.sets.is_empty() || length.is_given() || *stages || worlds.is_some()) {
+        let problem = "--set, --seconds, --frames, --stages and --worlds need a scene; give one, as in `bench drape`";
+        return Err(Failure::bad_input(problem));
+    }
     let scene = arguments.scene.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
     let frames = scene.as_ref().map(|scene| arguments.length.frames(scene)).transpose()?;
     if frames == Some(0) {
         return Err(Failure::bad_input("there is nothing to time in 0 frames; use --frames 1 or more"));
+    }
+    if scene.as_ref().is_some_and(|own| own.cloths.is_empty() && own.colliders.iter().all(|own| own.mass.is_none())) {
+        return Err(Failure::bad_input("there is nothing to time: the scene has no cloth and no rigid body"));
     }
     interrupt::listen(|| {});
     if let Some(path) = &arguments.report {

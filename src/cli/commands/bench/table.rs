@@ -147,7 +147,18 @@ pub fn machine() -> String {
     if cfg!(target_family = "wasm") {
         return format!("muslin {version} in a browser, on one thread");
     }
-    format!("muslin {version} on {} {}, {cores} cores", std::env::consts::OS, std::env::consts::ARCH)
+    let processor = processor().map_or_else(String::new, |name| format!(" of {name}"));
+    format!("muslin {version} on {} {}, {cores} cores{processor}", std::env::consts::OS, std::env::consts::ARCH)
+}
+
+#[cfg(target_arch = "x86_64")]
+fn processor() -> Option<String> {
+    Some(raw_cpuid::CpuId::new().get_processor_brand_string()?.as_str().trim().to_owned())
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn processor() -> Option<String> {
+    None
 }
 
 /// Of the rows that differ only in their kernel's shape, the quickest.
