@@ -1,9 +1,9 @@
 //! The largest input that is accepted. A GPU may hold fewer particles than this.
 
-/// Particles in one scene: a grid of 8192².
-pub const MAX_PARTICLES: u32 = 1 << 26;
+/// Particles in one scene: a grid of 8192², or of 2048² in the 4 GiB of WebAssembly.
+pub const MAX_PARTICLES: u32 = if cfg!(target_family = "wasm") { 1 << 22 } else { 1 << 26 };
 /// Particles in one scene on the `reference` backend, which stores every spring.
-pub const MAX_REFERENCE_PARTICLES: u32 = 5_000_000;
+pub const MAX_REFERENCE_PARTICLES: u32 = if cfg!(target_family = "wasm") { 1 << 19 } else { 5_000_000 };
 /// Particles in one scene that have `self_collision` on. So many fit any GPU, so it is the same on every backend.
 pub const MAX_COLLIDING_PARTICLES: u32 = 1 << 19;
 /// Particles in one scene that meet cloth, meshes, rigid bodies or sharp colliders.

@@ -51,6 +51,8 @@ fn cloth_does_not_creep_down_a_mesh_under_any_integrator() {
         let [settled, later] = [20, 40].map(|frames| mean(&step_frames(&mut simulation, frames).positions));
         assert!(settled.distance(later) < 1e-5, "{integrator}: {settled} to {later}");
     }
+    (scene.solver.integrator, scene.solver.substeps) = (Integrator::Adaptive, Some(8));
+    assert_mentions(&muslin::Model::new(&scene).unwrap().warnings()[0], &["may creep"]);
 }
 
 #[test]

@@ -56,6 +56,13 @@ fn each_scheme_moves_as_it_does_in_tiles() {
 }
 
 #[test]
+fn a_workgroup_that_fills_no_whole_vector_solves_alike() {
+    let scene = on_a_ball(Integrator::Bdf2, true);
+    let [expected, found] = [TILED, "7x7/3x3"].map(|shape| step_frames(&mut start_shaped(&scene, shape), 4));
+    assert!(largest_distance(&found.positions, &expected.positions) < 2e-6);
+}
+
+#[test]
 fn how_a_frame_is_cut_changes_no_bit() {
     for integrator in [Integrator::Verlet, Integrator::Bdf2] {
         let scene = on_a_ball(integrator, true);

@@ -345,4 +345,5 @@ fn a_pattern_file_opens_as_a_garment_on_the_built_in_figure() {
     std::fs::write(&path, "{}").unwrap();
     let refusal = Scene::open(&path).and_then(|scene| Model::new(&scene)).unwrap_err();
     assert_mentions(&refusal.to_string(), &[".JSON", "pattern"]);
+    assert!(refusal.to_string().starts_with("cloth.0"), "it names no line: {refusal}");
 }

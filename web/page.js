@@ -17,6 +17,7 @@ export class Page {
   #endSleep;
   #isWoken = false;
   #isMeasuring = false;
+  #isStopped = false;
   #hasFailed = false;
 
   /** @param {Request[]} requests */
@@ -99,25 +100,32 @@ export class Page {
     this.#show("Measuring this GPU…", `${description}\n\n`);
     dialog.classList.add("report");
     button("close").textContent = "Stop";
-    this.#isMeasuring = true;
+    [this.#isMeasuring, this.#isStopped] = [true, false];
     this.request({ kind: "measure" });
   }
 
   /** @param {string} piece */
   print(piece) {
-    if (!this.#isMeasuring) return;
+    if (!this.#isMeasuring || this.#isStopped) return;
     text.append(piece);
     text.scrollTop = text.scrollHeight;
   }
 
+  /** The report ends after the GPU's work in progress. */
+  stopReport() {
+    if (!this.#isMeasuring) return;
+    this.#isStopped = true;
+    [button("close").textContent, button("measure").textContent] = ["Close", "Stopping…"];
+  }
+
   isStopped() {
-    return !dialog.open;
+    return this.#isStopped;
   }
 
   endReport() {
     this.#isMeasuring = false;
-    heading.textContent = "This GPU";
-    button("close").textContent = "Close";
+    if (!this.#isStopped) heading.textContent = "This GPU";
+    [button("close").textContent, button("measure").textContent] = ["Close", "Measure this GPU"];
   }
 
   /**
@@ -138,6 +146,7 @@ export class Page {
    * @param {string} body
    */
   #show(title, body) {
+    this.stopReport();
     [heading.textContent, text.textContent, button("copy").textContent] = [title, body, "Copy"];
     dialog.classList.remove("report");
     dialog.showModal();

@@ -56,7 +56,10 @@ function connect(description) {
   };
   // The viewer's keys need the focus.
   for (const id of ["open", "panel"]) button(id).addEventListener("click", () => canvas.focus());
-  dialog.onclose = () => canvas.focus();
+  dialog.onclose = () => {
+    if (!dialog.open) page.stopReport();
+    canvas.focus();
+  };
   addEventListener("hashchange", () => openLink(page));
   addEventListener("dragover", (event) => event.preventDefault());
   addEventListener("drop", (event) => {

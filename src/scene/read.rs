@@ -35,9 +35,11 @@ impl Scene {
         let path = path_or_name.as_ref();
         let name = path.display().to_string();
         let looks_like_path = path.extension().is_some() || path.components().count() > 1;
-        let text = if crate::formats::has_known_extension(path) {
+        let is_mesh = crate::formats::has_known_extension(path);
+        let is_pattern = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("json"));
+        let text = if is_mesh {
             super::builtin::preview(path)?
-        } else if path.extension().is_some_and(|own| own.eq_ignore_ascii_case("json")) {
+        } else if is_pattern {
             super::builtin::fitting(path)?
         } else if path.extension().is_some_and(|own| OTHER_MESHES.iter().any(|other| own.eq_ignore_ascii_case(other))) {
             return Err(Error::invalid(name, format!("muslin cannot read this format; {EXPORT_AS}")));
@@ -59,6 +61,7 @@ impl Scene {
             name,
             text: text.into(),
             folder: path.parent().unwrap_or(Path::new("")).to_owned(),
+            is_generated: is_mesh || is_pattern,
             ..Source::default()
         };
         parse(source, sets)

@@ -13,6 +13,8 @@ pub(super) struct Source {
     /// The file's path or the built-in scene's name.
     pub name: String,
     pub text: Arc<str>,
+    /// Whether the text was made around a mesh or a pattern, whose file does not have its lines.
+    pub is_generated: bool,
     /// What paths inside the scene are relative to.
     pub folder: PathBuf,
     /// The keys that were set from outside the text.
@@ -67,7 +69,7 @@ impl Source {
         if self.overridden.iter().any(made_by) {
             return Some("--set".to_owned());
         }
-        Some(offset.map_or_else(|| self.name.clone(), |offset| self.line_of(offset)))
+        (!self.is_generated).then(|| offset.map_or_else(|| self.name.clone(), |offset| self.line_of(offset)))
     }
 }
 

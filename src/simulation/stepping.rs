@@ -101,7 +101,8 @@ impl Simulation {
     }
 
     /// Records one frame into the caller's encoder, and never submits, polls or blocks. The buffers and the kernels
-    /// that an edit calls for are made by that edit.
+    /// that an edit calls for are made by that edit. It makes some itself only when a pin reaches its start or release
+    /// time, after an edit in the middle of a frame, and after a cloth has failed.
     ///
     /// Submit every encoder, in the order of recording, before any call that submits by itself:
     /// [`step`](Self::step), [`wait`](Self::wait) or [`state`](Self::state). Off the GPU this

@@ -34,13 +34,13 @@ test("cloth falls on the GPU, and the results are downloaded", async (t) => {
     return Math.min(...found) < -0.49;
   });
   const [name, picture] = await download(page, "p");
-  assert.equal(name, "fall-1.png");
+  assert.match(name, /^fall-([2-9]|\d\d+)\.png$/);
   assert.equal(PNG.sync.read(picture).width, 500);
   await page.locator("#canvas").press("f");
   await page.locator("#canvas").press("m");
   await untilTitle(page, "recording");
   const [recording, bytes] = await download(page, "m");
-  assert.deepEqual([recording, bytes.toString("latin1", 0, 4)], ["fall-1.glb", "glTF"]);
+  assert.deepEqual([recording.slice(-4), bytes.toString("latin1", 0, 4)], [".glb", "glTF"]);
 });
 
 test("the mouse drags cloth", async (t) => {
@@ -81,16 +81,17 @@ test("a mesh, a scene with its mesh, and a pattern can be dropped", async (t) =>
   await keepScreenshot(page, "start");
   await drop(page, { "My square.OBJ": SQUARE });
   await untilTitle(page, "My square.OBJ, paused");
-  const scene = '[[cloth]]\nmesh = { file = "meshes/square.obj" }\nposition = [0, 2, 0]';
+  const scene = 'world.gravity = [0, 0, 0]\n[[cloth]]\nmesh = { file = "meshes/square.obj" }\nposition = [0, 2, 0]';
   await drop(page, { "square.obj": SQUARE, "own.toml": `\ufeff${scene}` });
   await untilTitle(page, "own.toml");
-  assert.deepEqual(heights((await download(page, "o"))[1]), [2, 2, 2, 2]);
+  assert.deepEqual(heights((await download(page, "o"))[1]).map(Math.round), [2, 2, 2, 2]);
   assert.match((await download(page, "s"))[1].toString(), /file = "square.obj"/);
   await page.click("#link");
   assert.match(await readDialog(page), /a link cannot hold .*square.obj/);
   const sewing = await readFile(new URL("../../scenes/sewing.toml", import.meta.url), "utf8");
   await drop(page, { "gown.json": sewing.split("'''")[1] });
   await untilTitle(page, "gown.json, sewing");
+  assert.doesNotMatch(await page.title(), /paused/);
 });
 
 test("a bad file or link gets a message as text, and the scene goes on", async (t) => {
@@ -103,6 +104,7 @@ test("a bad file or link gets a message as text, and the scene goes on", async (
     [{ "typo.toml": "[[cloht]]" }, "cloth"],
     [{ "alone.toml": "[[cloth]]\nmesh = { file = 'gone.obj' }" }, "open it together with"],
     [{ "other.json": "{}" }, "pattern"],
+    [{ "huge.toml": "[[cloth]]\ngrid = { particles = [5700, 5700], size = [1, 1] }" }, "at most 4194304"],
   ]) {
     await drop(page, files);
     const text = await readDialog(page);
@@ -177,4 +179,15 @@ test("measuring passes the quick verify, and gives a report to copy", async (t) 
   assert.match(report, /a software adapter and no GPU/);
   assert.match(report, /passed: \d+ checks are within their tolerance/);
   assert.equal(report.match(/^Done after/gm).length, 3);
+});
+
+test("a report that is stopped stays so", async (t) => {
+  const page = await visit(t, { link: { toml: HANGING } });
+  await page.click("#measure");
+  await page.getByText("$ muslin verify").waitFor();
+  await page.click("#close");
+  await page.evaluate(() => (location.hash = "oops"));
+  await page.getByText("unknown key").waitFor();
+  await page.getByText("Measure this GPU").waitFor();
+  assert.match(await readDialog(page), /^The link .*flag\.$/);
 });

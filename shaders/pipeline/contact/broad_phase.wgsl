@@ -233,7 +233,7 @@ fn search(invocation: Invocation) {
     note_loop_limit();
 }
 
-// Mesa's software adapter ends an invocation's loops after 65,535 turns in all. Then this one takes only one.
+// Mesa's software adapter ends an invocation's loops after 65,535 iterations in all. Then this one takes only one.
 fn note_loop_limit() {
     var turns = 0u;
     while turns < 2u + atomicLoad(&tallies.has_strays) {

@@ -12,7 +12,7 @@ fn load_sample(vertex: u32, velocities: u32) -> Particle {
 }
 
 // An invocation reads only what it has held itself, so no barrier has to follow.
-fn hold_bending(invocation: Invocation) {
+fn sample_bending(invocation: Invocation) {
     for (var item = invocation.index; item < tile_items() * cloth.is_multirate * substep.renews_bending; item += INVOCATIONS) {
         let sums = sum_triangles(place_of(item), Law(LAW_BENDING, substep.bending_lead, vec3f(0.0)), 0u);
         loads[plane(HELD_BENDING, vertex_of(place_of(item)))] = vec4f(sums[0] + pressure_force(sums[1], cloth.pressure), 0.0);
@@ -38,7 +38,7 @@ fn step_tile(invocation: Invocation) {
     if !enter(invocation) {
         return;
     }
-    hold_bending(invocation);
+    sample_bending(invocation);
     for (var item = invocation.index; item < tile_items(); item += INVOCATIONS) {
         let place = place_of(item);
         let vertex = vertex_of(place);

@@ -7,6 +7,7 @@
 // The window stays in registers only if its indices are constants. So for each `NAME_column` here
 // the host writes out a `NAME_row`, which calls it for one column after another.
 
+// The host looks for this access mode, which it widens in a resident kernel.
 @group(0) @binding(1) var<storage, read> heads: array<vec4f>;
 @group(0) @binding(2) var<storage, read> tails: array<vec2f>;
 @group(0) @binding(3) var<storage, read_write> next_heads: array<vec4f>;

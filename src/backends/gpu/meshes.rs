@@ -16,7 +16,7 @@ use crate::pipeline::Span;
 
 /// Of one `Manifold` in `shaders/physics/rigid/manifold.wgsl`.
 pub const MANIFOLD_BYTES: u64 = 112 + 48 * MANIFOLD_POINTS as u64;
-/// Mesa's software adapter silently ends all loops of an invocation after 65,535 turns in all, and a box takes about
+/// A software adapter has `SOFTWARE_LOOP_COUNT` iterations for an invocation, and a box takes about
 /// 70 for a triangle. So where more than this many are near, one stands for each cluster there. Hardware takes all.
 const SOFTWARE_BUDGET: u32 = 320;
 

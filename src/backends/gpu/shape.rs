@@ -9,11 +9,11 @@ use crate::{ClothModel, Error, Model, Result};
 const MAX_BLOCK: [u32; 2] = [8, 64];
 /// WebGPU's default limit.
 pub const MAX_INVOCATIONS: u32 = 256;
-/// Mesa's software adapter ends an invocation's loops after so many turns in all, without a word.
-pub const SOFTWARE_TURNS: u32 = 65_535;
+/// Mesa's software adapter ends an invocation's loops after so many iterations in all, without a word.
+pub const SOFTWARE_LOOP_COUNT: u32 = 65_535;
 
 /// The most that the loops take for a particle that meets every collider.
-pub fn collision_turns(model: &Model) -> u32 {
+pub fn collision_loop_count(model: &Model) -> u32 {
     16 * model.collider_set().primitives.len() as u32 + 60
 }
 
@@ -64,8 +64,11 @@ impl KernelShape {
 
     /// On a software adapter, blocks shrink until every particle could meet every collider.
     pub(super) fn limited_for(mut self, gpu: &Gpu, model: &Model) -> Self {
-        let turns = collision_turns(model);
-        while gpu.is_software() && self.block != [1, 1] && self.block[0] * self.block[1] * turns > SOFTWARE_TURNS {
+        let loop_count = collision_loop_count(model);
+        while gpu.is_software()
+            && self.block != [1, 1]
+            && self.block[0] * self.block[1] * loop_count > SOFTWARE_LOOP_COUNT
+        {
             let axis = usize::from(self.block[1] > 1);
             self.block[axis] /= 2;
         }

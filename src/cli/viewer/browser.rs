@@ -71,7 +71,7 @@ fn run(canvas: HtmlCanvasElement) -> Outcome {
     EventLoop::new().map_err(unusable)?.spawn_app(Relay { opening: Some((canvas, sender)), events: events.clone() });
     let screen = Screen::open(block_on(window)?.map_err(unusable)?.map_err(unusable)?, "")?;
     let options = Options { gpu: Some(screen.gpu.clone()), ..Options::default() };
-    let mut tab = Tab { app: App::new(screen, options)?, given: BTreeSet::new(), has_opened: false };
+    let mut tab = Tab { app: App::new(screen, options)?, known: BTreeSet::new(), has_opened: false };
     let next_event = || events.borrow_mut().pop_front();
     loop {
         while let Some(request) = page().next_request() {
@@ -94,8 +94,8 @@ fn run(canvas: HtmlCanvasElement) -> Outcome {
 
 struct Tab {
     app: App,
-    /// The names of the user's files. Any other was saved by the viewer.
-    given: BTreeSet<OsString>,
+    /// The user's files, and those that were downloaded. Any other has just been saved.
+    known: BTreeSet<OsString>,
     has_opened: bool,
 }
 
@@ -105,7 +105,7 @@ impl Tab {
         match request.kind().as_str() {
             "file" => {
                 put_file(Path::new(&request.name()), request.bytes());
-                self.given.extend(Path::new(&request.name()).file_name().map(ToOwned::to_owned));
+                self.known.extend(Path::new(&request.name()).file_name().map(ToOwned::to_owned));
             }
             "open" => {
                 let earlier = session.options.backend;
@@ -147,12 +147,15 @@ impl Tab {
         Ok(())
     }
 
-    fn download_what_was_saved(&self) {
+    fn download_what_was_saved(&mut self) {
         if self.app.session.saving.is_recording() {
             return;
         }
-        for name in entries(Path::new("")).into_iter().filter(|name| !self.given.contains(name)) {
+        for name in &BTreeSet::from_iter(entries(Path::new(""))) - &self.known {
             take_file(name.as_ref()).iter().for_each(|bytes| page().download(&name.to_string_lossy(), bytes));
+            // An empty file keeps its number from being used again.
+            put_file(name.as_ref(), Vec::new());
+            self.known.insert(name);
         }
     }
 }

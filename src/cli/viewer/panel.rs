@@ -51,6 +51,7 @@ fn warnings(ui: &mut Ui, session: &Session) {
         let own = simulation.model().warnings().iter().take(3).cloned().chain(simulation.effort().warnings());
         warnings.extend(own.filter(|warning| !warnings.contains(warning)).collect::<Vec<_>>());
     }
+    warnings.sort_by_key(|warning| warning.kind() != crate::WarningKind::Unstable);
     if !warnings.is_empty() {
         let panel = egui::Panel::bottom("warnings").resizable(false).exact_size(WARNINGS_HEIGHT);
         panel.show(ui, |ui| {
