@@ -153,7 +153,7 @@ fn compare_knows_what_f32_loses_in_a_fall_of_many_substeps() {
 fn bench_refuses_what_it_would_ignore() {
     let folder = Folder::new();
     for flag in ["--set a=1", "--frames 2", "--seconds 1", "--stages", "--worlds 2"] {
-        folder.run(&format!("bench --sizes 4 {flag}")).failed(2, &["scene"]);
+        folder.run(&format!("bench --sizes 4 {flag}")).failed(2, &["SCENE"]);
     }
     folder.write("empty.toml", "[[collider]]\nshape = 'plane'");
     folder.run("bench empty.toml").failed(2, &["no cloth"]);

@@ -101,7 +101,7 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
     // Not by clap's `requires`, which lapses when another flag conflicts with the scene.
     let Arguments { overrides, length, stages, worlds, .. } = arguments;
     if arguments.scene.is_none() && (!overrides.sets.is_empty() || length.is_given() || *stages || worlds.is_some()) {
-        let problem = "--set, --seconds, --frames, --stages and --worlds need a scene; give one, as in `bench drape`";
+        let problem = "--set, --seconds, --frames, --stages and --worlds need a SCENE; give one, as in `bench drape`";
         return Err(Failure::bad_input(problem));
     }
     let scene = arguments.scene.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
