@@ -192,6 +192,8 @@ def test_stepping_lets_other_threads_run_and_answers_ctrl_c(sim):
         time.sleep(0.05)
         signal.raise_signal(signal.SIGINT)
 
+    # A shell starts background jobs with the signal ignored, and the step would then never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         threading.Thread(target=interrupt).start()
         sim.step(10**12)
