@@ -68,7 +68,10 @@ fn parts(is_software: bool) -> Vec<Part> {
         ),
         part("Kernel shapes", &format!("bench --sweep --sizes {} --min-time 0.2", pick("256,2048", "256")), 90.0),
         part("The dress at 5,000 vertices", &dress("cpu,gpu", 1.07, pick("120", "3")), 45.0),
-        part("The dress at 50,000 vertices", &dress("gpu", 3.4, pick("40", "2")), 90.0),
+        match is_software {
+            false => part("The dress at 50,000 vertices", &dress("gpu", 3.4, "40"), 90.0),
+            true => part("The dress at 17,000 vertices", &dress("gpu", 2.0, "2"), 90.0),
+        },
         part(
             "A batch of towels",
             &format!("bench towel --backend cpu,gpu {}", pick("--worlds 64 --frames 30", "--worlds 4 --frames 2")),

@@ -12,6 +12,7 @@ mod plot;
 
 use std::path::PathBuf;
 
+use crate::scene::Integrator;
 use crate::{Backend, Gpu, Model, Simulation};
 use serde_json::json;
 
@@ -28,7 +29,7 @@ pub struct Arguments {
     /// What is checked against the reference; auto means gpu
     #[arg(long, default_value = "gpu", value_parser = backend_parser(), ignore_case = true)]
     backend: Backend,
-    /// The largest mean distance between the two after one frame, in m; one vertex may be 100 times as far off [default: 1e-6 for each m of the largest cloth or each 500 substeps, from 1e-6 to 5e-6, and more in a frame that amplifies rounding]
+    /// The largest mean distance between the two after one frame, in m; one vertex may be 100 times as far off [default: 1e-6 for each m of the largest cloth or each 500 substeps, from 1e-6, or 2e-6 for implicit steps, to 5e-6, and more in a frame that amplifies rounding]
     #[arg(long, value_name = "M", allow_negative_numbers = true)]
     tolerance: Option<f64>,
     /// Draw the error of each frame, beside the drift of two runs that are left alone
@@ -56,7 +57,10 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     let size = model.cloths().iter().map(|cloth| cloth.area().sqrt().round()).fold(1.0, f64::max);
     // Each substep rounds every position.
     let roundings = (f64::from(model.substeps()) / 500.0).round();
-    let tolerance = arguments.tolerance.unwrap_or(size.max(roundings).min(5.0) / 1e6);
+    // Implicit steps are long, so what a contact's impulse loses to rounding moves a vertex further.
+    let is_implicit = matches!(model.scene().solver.integrator, Integrator::ImplicitEuler | Integrator::Bdf2);
+    let least = if is_implicit { 2.0 } else { 1.0 };
+    let tolerance = arguments.tolerance.unwrap_or(size.max(roundings).clamp(least, 5.0) / 1e6);
     if !(0.0..f64::INFINITY).contains(&tolerance) {
         return Err(Failure::bad_input(format!(
             "--tolerance: {tolerance} is out of range; use a distance from 0, in m"
