@@ -334,12 +334,13 @@ fn tips_that_are_sewn_together_bend_alike_on_every_backend() {
 }
 
 #[test]
-fn a_pattern_file_opens_as_a_garment_on_the_built_in_figure() {
+fn a_pattern_file_opens_as_a_garment_that_nobody_wears() {
     let folder = tempfile::tempdir().unwrap();
     let (path, sewing) = (folder.path().join("My gown.JSON"), Scene::open("sewing").unwrap());
     std::fs::write(&path, include_str!("../scenes/sewing.toml").split("'''").nth(1).unwrap()).unwrap();
     let scene = Scene::open(&path).unwrap();
-    assert_eq!((&scene.colliders, scene.cloths[0].name.as_deref()), (&sewing.colliders, Some("My gown")));
+    assert_eq!((scene.colliders.len(), scene.cloths[0].name.as_deref()), (1, Some("My gown")));
+    assert!(scene.cloths[0].worn_by.is_none());
     let [found, expected] = [scene, sewing].map(|scene| Model::new(&scene).unwrap().cloths()[0].area());
     assert_within(found, expected, 0.01, "area");
     std::fs::write(&path, "{}").unwrap();

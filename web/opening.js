@@ -4,8 +4,9 @@
 
 /** The page holds a file twice while it is read, and WebAssembly has 4 GiB. */
 const MAX_MEBIBYTES = 256;
+const [PATTERN, MESH] = [/\.json$/i, /\.(obj|ply|stl|gltf|glb|vrm)$/i];
 /** Of several files, the first of these kinds is opened. The others may be what it names. */
-const KINDS = [/\.toml$/i, /\.json$/i, /\.(obj|ply|stl|gltf|glb|vrm)$/i, /./];
+const KINDS = [/\.toml$/i, PATTERN, MESH, /./];
 
 /**
  * @param {Page} page
@@ -26,8 +27,13 @@ export async function openFiles(page, files) {
       return page.showProblem(`${file.name} cannot be read. If it is a folder, open the files in it.`);
     }
   }
+  const body = PATTERN.test(main.name) && files.find(({ name }) => MESH.test(name));
+  // A string of JSON is one of TOML too.
+  const sets = body
+    ? [`collider.1={name="body",shape="mesh",mesh={file=${JSON.stringify(body.name)}}}`, "cloth.0.worn_by=body"]
+    : [];
   // With a folder, so that it is never taken for the name of a built-in scene.
-  page.request({ kind: "open", name: `./${main.name}`, sets: [] });
+  page.request({ kind: "open", name: `./${main.name}`, sets });
   history.replaceState(null, "", location.pathname);
 }
 

@@ -79,6 +79,8 @@ const LARGEST_LIKELY_SIZE: f64 = 4.0;
 const HEIGHT_SHARE: f64 = 0.25;
 /// In m. Coarse enough to be sewn while one watches.
 const PATTERN_SPACING: f64 = 0.02;
+/// In m, as in the built-in `sewing`.
+const PATTERN_THICKNESS: f64 = 0.002;
 
 /// Its text, for the mesh's own folder.
 pub(super) fn preview(path: &Path) -> Result<String> {
@@ -99,11 +101,10 @@ pub(super) fn preview(path: &Path) -> Result<String> {
     scene.to_toml()
 }
 
-/// The text of a scene in which the built-in figure wears a pattern, for the pattern's own folder.
+/// The text of a scene that sews a pattern, for the pattern's own folder. Nobody wears it, since its panels are laid out for one body.
 pub(super) fn fitting(path: &Path) -> Result<String> {
-    let mut scene = Scene::from_toml(BuiltIn::find("sewing")?.toml)?;
-    let garment = &mut scene.cloths[0];
-    garment.name = path.file_stem().map(|stem| stem.to_string_lossy().into());
-    garment.sewing_pattern = Some(SewingPattern::file(path.file_name().unwrap_or_default(), PATTERN_SPACING));
-    scene.to_toml()
+    let pattern = SewingPattern::file(path.file_name().unwrap_or_default(), PATTERN_SPACING);
+    let mut garment = Cloth::sewn(pattern).named(path.file_stem().unwrap_or_default().to_string_lossy());
+    garment.material.thickness = PATTERN_THICKNESS;
+    Scene { cloths: vec![garment], colliders: vec![Collider::plane().named("floor")], ..Scene::default() }.to_toml()
 }

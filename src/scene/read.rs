@@ -23,7 +23,7 @@ impl Scene {
     /// Reads a TOML file, or the [`BuiltIn`] scene of that name if there is no such file.
     ///
     /// A mesh file gives a scene of that mesh as cotton above a floor, in m, cm or mm: the first in which it is at most 4 m across.
-    /// A sewing pattern, which ends in `.json`, gives the scene `sewing` with that pattern.
+    /// A sewing pattern, which ends in `.json`, gives a scene of that garment above a floor.
     pub fn open(path_or_name: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path_or_name, &[] as &[&str])
     }

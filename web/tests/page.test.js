@@ -92,6 +92,8 @@ test("a mesh, a scene with its mesh, and a pattern can be dropped", async (t) =>
   await drop(page, { "gown.json": sewing.split("'''")[1] });
   await untilTitle(page, "gown.json, sewing");
   assert.doesNotMatch(await page.title(), /paused/);
+  await drop(page, { "worn.json": sewing.split("'''")[1], 'a "body".obj': "f 1 2 3" });
+  assert.match(await readDialog(page), /collider\.1\.mesh.*a "body"\.obj/);
 });
 
 test("a bad file or link gets a message as text, and the scene goes on", async (t) => {
