@@ -27,20 +27,22 @@ const heights = (obj) => [...obj.toString().matchAll(/^v \S+ (\S+)/gm)].map((mat
 test("cloth falls on the GPU, and the results are downloaded", async (t) => {
   const page = await visit(t, { link: { scene: "fall", toml: FALLING, backend: "gpu" } });
   await untilTitle(page, "fall.toml");
+  let saved = 0;
   await until(page, "it lay on the floor", async () => {
+    saved++;
     const found = heights((await download(page, "o"))[1]);
     assert.equal(found.length, 81);
     assert.ok(Math.min(...found) > -0.5);
     return Math.min(...found) < -0.49;
   });
   const [name, picture] = await download(page, "p");
-  assert.match(name, /^fall-([2-9]|\d\d+)\.png$/);
+  assert.equal(name, `fall-${saved + 1}.png`);
   assert.equal(PNG.sync.read(picture).width, 500);
   await page.locator("#canvas").press("f");
   await page.locator("#canvas").press("m");
   await untilTitle(page, "recording");
   const [recording, bytes] = await download(page, "m");
-  assert.deepEqual([recording.slice(-4), bytes.toString("latin1", 0, 4)], [".glb", "glTF"]);
+  assert.deepEqual([recording, bytes.toString("latin1", 0, 4)], [`fall-${saved + 2}.glb`, "glTF"]);
 });
 
 test("the mouse drags cloth", async (t) => {
@@ -81,10 +83,11 @@ test("a mesh, a scene with its mesh, and a pattern can be dropped", async (t) =>
   await keepScreenshot(page, "start");
   await drop(page, { "My square.OBJ": SQUARE });
   await untilTitle(page, "My square.OBJ, paused");
-  const scene = 'world.gravity = [0, 0, 0]\n[[cloth]]\nmesh = { file = "meshes/square.obj" }\nposition = [0, 2, 0]';
+  const scene =
+    '[[cloth]]\npin = [{ vertices = [0, 1, 2, 3] }]\nmesh = { file = "meshes/square.obj" }\nposition = [0, 2, 0]';
   await drop(page, { "square.obj": SQUARE, "own.toml": `\ufeff${scene}` });
   await untilTitle(page, "own.toml");
-  assert.deepEqual(heights((await download(page, "o"))[1]).map(Math.round), [2, 2, 2, 2]);
+  assert.deepEqual(heights((await download(page, "o"))[1]), [2, 2, 2, 2]);
   assert.match((await download(page, "s"))[1].toString(), /file = "square.obj"/);
   await page.click("#link");
   assert.match(await readDialog(page), /a link cannot hold .*square.obj/);
