@@ -7,18 +7,22 @@ use std::time::Instant;
 
 use muslin::glam::{DQuat, DVec3};
 use muslin::scene::{Cloth, Collider, Edge, Fabric, Mesh, Pin};
-use muslin::{ClothHandle, Result, Scene, Simulation};
+use muslin::{ClothHandle, Gpu, MeshBuffers, Options, Result, Scene, Simulation};
 
 /// In m/s along +Z, and in m.
 const SPEED: f64 = 3.0;
 const FLAG_SPACING: f64 = 4.0;
+/// So many flags wave. So many more are loaded ahead of the runner, and paused until they come near.
 const FLAGS: usize = 10;
+const PAUSED_FLAGS: usize = 2;
 /// In s.
 const DURATION: f64 = 10.0;
 
 fn main() -> Result<()> {
+    // A game would lend its own device with `Gpu::from_device`.
+    let gpu = Gpu::open("").inspect_err(|error| eprintln!("no vertex buffers are filled: {error}")).ok();
     for self_collision in [false, true] {
-        let (simulation, mut milliseconds) = play(self_collision)?;
+        let (simulation, mut milliseconds) = play(gpu.as_ref(), self_collision)?;
         milliseconds.sort_by(f64::total_cmp);
         println!(
             "self-collision {}: {:.2} ms a frame on average and {:.2} at most, for {} particles on {}",
@@ -33,18 +37,23 @@ fn main() -> Result<()> {
 }
 
 /// Returns the time of each frame of cloth in ms, with the edits before it and the read after it.
-fn play(self_collision: bool) -> Result<(Simulation, Vec<f64>)> {
+fn play(gpu: Option<&Gpu>, self_collision: bool) -> Result<(Simulation, Vec<f64>)> {
     let colliding = |cloth: Cloth| if self_collision { cloth } else { cloth.without_self_collision() };
     let mut scene = Scene::default();
     scene.world.gusts.strength = 0.3;
     scene.colliders.push(Collider::mesh(Mesh::figure().playing("Run")).named("runner").with_friction(0.3));
     scene.cloths.push(colliding(cape()));
-    scene.cloths.extend((0..FLAGS).map(flag).map(colliding));
+    scene.cloths.extend((0..FLAGS + PAUSED_FLAGS).map(flag).map(colliding));
 
-    let mut simulation = Simulation::new(&scene)?;
+    // It steps on that GPU, unless that is a software adapter.
+    let mut options = Options::default();
+    options.gpu = gpu.cloned();
+    let mut simulation = Simulation::with_options(&scene, options)?;
+    let mut mesh = gpu.map(|gpu| MeshBuffers::new(gpu, simulation.model())).transpose()?;
+    let mut flags: VecDeque<ClothHandle> = simulation.cloth_handles()[1..].iter().copied().collect();
+    flags.range(FLAGS..).try_for_each(|&flag| simulation.pause_cloth(flag))?;
     // The first frame also looks for cloth that starts crossed, so a game takes it while it loads.
     simulation.step()?;
-    let mut flags: VecDeque<ClothHandle> = simulation.cloth_handles()[1..].iter().copied().collect();
     let (mut passed, mut state, mut milliseconds) = (0, simulation.state()?, Vec::new());
     // In s, from 144 down to 30 frames a second.
     for elapsed in [0.007, 0.016, 0.033, 0.011, 0.021].into_iter().cycle() {
@@ -54,7 +63,10 @@ fn play(self_collision: bool) -> Result<(Simulation, Vec<f64>)> {
             let distance = SPEED * if time < 1.0 { time * time / 2.0 } else { time - 0.5 };
             if distance > FLAG_SPACING * (passed + 1) as f64 {
                 simulation.remove_cloth(flags.pop_front().expect("a flag is added for each"))?;
-                flags.push_back(simulation.add_cloth(colliding(flag(passed + FLAGS)))?);
+                simulation.wake_cloth(flags[FLAGS - 1])?;
+                let furthest = simulation.add_cloth(colliding(flag(passed + FLAGS + PAUSED_FLAGS)))?;
+                simulation.pause_cloth(furthest)?;
+                flags.push_back(furthest);
                 passed += 1;
             }
             simulation.move_collider(0, DVec3::Z * distance, DQuat::IDENTITY)?;
@@ -63,7 +75,14 @@ fn play(self_collision: bool) -> Result<(Simulation, Vec<f64>)> {
             simulation.read_state(&mut state)?;
             milliseconds.push(1e3 * start.elapsed().as_secs_f64());
         }
-        // A game would now call `MeshBuffers::update` and draw, as examples/embedded.rs does.
+        if let Some((gpu, mesh)) = gpu.zip(mesh.as_mut()) {
+            // The vertices are interpolated to `shown_time`. examples/embedded.rs shows how to draw them.
+            let mut encoder = gpu.device().create_command_encoder(&Default::default());
+            mesh.update(&mut encoder, &mut simulation)?;
+            gpu.queue().submit([encoder.finish()]);
+            // In place of presenting the picture.
+            gpu.wait()?;
+        }
         if simulation.time() >= DURATION {
             break;
         }

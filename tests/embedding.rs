@@ -225,3 +225,27 @@ fn a_requested_state_comes_without_waiting_and_is_of_its_frame() {
     assert!(request.try_read(&mut state).unwrap() && state.positions.as_ptr() == list);
     assert_eq!(state, step_frames(&mut Simulation::with_options(&scene(), &gpu).unwrap(), 1));
 }
+
+#[test]
+fn forces_that_are_requested_equal_those_that_are_waited_for() {
+    let on = |x: f64| Cloth::grid([5, 5], [0.1; 2]).made_of(stretchy(100.0)).at([x, 0.0005, 0.0]);
+    let mut pin = muslin::scene::Pin::vertices([0]);
+    pin.release = Some(0.03);
+    let (gpu, mut scene) = (host(128 << 20), scene_of([on(0.0).pinned(pin), on(1.0)]));
+    scene.colliders.push(Collider::sphere(2.0).at([0.0, -2.0, 0.0]));
+    scene.colliders.push(Collider::mesh(muslin::scene::Mesh::disc(0.2, 2)).at([1.0, 0.0, 0.0]));
+    let on_gpu = || Simulation::with_options(&scene, &gpu).unwrap();
+    for [mut asking, mut waiting] in [[on_gpu(), on_gpu()], [(); 2].map(|()| start(&scene, Backend::Cpu))] {
+        let (mut encoder, mut state) = (encoder(&gpu), asking.state().unwrap());
+        let requests = [(); 4].map(|()| asking.encode_step_measuring_forces(&mut encoder).unwrap());
+        assert_eq!(requests[0].try_read(&mut state).unwrap(), asking.gpu().is_none());
+        gpu.queue().submit([encoder.finish()]);
+        gpu.wait().unwrap();
+        for request in requests {
+            assert!(request.try_read(&mut state).unwrap());
+            assert_eq!(state.collider_forces, Some(waiting.step_measuring_forces().unwrap()));
+            assert_eq!(state, waiting.state().unwrap());
+        }
+        assert!(state.collider_forces.unwrap().iter().all(|force| force.y < 0.0));
+    }
+}

@@ -211,6 +211,24 @@ fn a_lent_pool_gives_the_same_bits_from_outside_and_from_within() {
     assert!([run(), first, second].iter().all(|state| *state == expected));
 }
 
+/// A thread that spins or yields is never in the state `S`.
+#[cfg(target_os = "linux")]
+#[test]
+fn threads_sleep_between_steps() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let threads = pool.broadcast(|_| std::fs::canonicalize("/proc/thread-self/stat").unwrap());
+    let mut options = Options::from(Backend::Cpu);
+    options.pool = Some(Arc::new(pool));
+    let large = Cloth::grid([64, 64], [2.0, 2.0]).made_of(stretchy(20.0)).self_colliding();
+    let mut simulation = Simulation::with_options(&scene_of([large]), options).unwrap();
+    simulation.step().unwrap();
+    let all_sleep = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        threads.iter().all(|path| std::fs::read_to_string(path).unwrap().contains(") S "))
+    };
+    assert!((0..2000).any(all_sleep));
+}
+
 #[test]
 fn meshes_from_bytes_and_from_code_are_saved_with_their_scene() {
     let obj = b"v 0 0 0\nv 0.1 0 0\nv 0 0 0.1\nf 1 3 2\n";

@@ -180,6 +180,31 @@ impl super::Model {
         anchors.any(|anchor| !anchor.is_grasp && anchor.holds_at(self.0.time) && anchor.vertices.contains(&vertex))
     }
 
+    /// Whether it has any pin or grasp, at any time.
+    pub(crate) fn has_anchors(&self) -> bool {
+        !self.0.anchors.is_empty()
+    }
+
+    /// Whether any pin is carried by a collider or a skin now.
+    pub(crate) fn has_moving_pins(&self) -> bool {
+        !(self.attachments().carried_pins.is_empty() && self.attachments().skin_pins.is_empty())
+    }
+
+    /// If pins start or end later: the same with no pin, and with each kind of pin alone.
+    pub(crate) fn with_each_kind_of_pin(&self) -> Vec<Self> {
+        let (anchors, later) = (&self.0.anchors, self.0.time + RELEASE_TOLERANCE..f64::INFINITY);
+        if !anchors.iter().any(|anchor| later.contains(&anchor.start) || later.contains(&anchor.release)) {
+            return Vec::new();
+        }
+        let kind = |anchor: &Anchor| {
+            let is_tie = anchor.carrier.map(|carrier| self.collider_set().body_of(carrier.collider).is_some());
+            (is_tie, anchor.tethers.iter().any(Tether::is_rigid), anchor.tethered_cloth().is_some())
+        };
+        let kinds: BTreeMap<_, _> = anchors.iter().map(|anchor| (kind(anchor), anchor)).collect();
+        let alone = kinds.into_values().map(|anchor| self.anchored(vec![anchor.clone()], anchor.start));
+        alone.chain([self.anchored(Vec::new(), 0.0)]).collect()
+    }
+
     /// The same with these `grasps` in place of its own: for each vertex, the collider that holds it.
     pub(crate) fn grasping(self, grasps: &BTreeMap<u32, usize>) -> Self {
         if grasps.is_empty() && !self.0.anchors.iter().any(|anchor| anchor.is_grasp) {

@@ -12,6 +12,15 @@ use crate::threads::Threads;
 
 type Memory = (Vec<integrators::Memory>, bodies::Memory, Option<contact::Memory>);
 
+/// What the colliders and the cloth have done to each other in one frame.
+#[derive(Clone, Default)]
+pub(crate) struct Impulses {
+    /// For each vertex: see [`HostEngine::take_reactions`].
+    pub reactions: Vec<Vec3>,
+    /// Of the contacts, in N·s. It may be empty if there are none.
+    pub on_colliders: Vec<DVec3>,
+}
+
 pub(crate) trait Host: Send + Sync {
     fn engine(&self) -> &dyn HostEngine;
 
@@ -20,8 +29,8 @@ pub(crate) trait Host: Send + Sync {
     /// Makes `edits`, then takes the substeps of `span`, which may be none.
     fn advance(&mut self, edits: &Edits, span: &Span) -> Progress;
 
-    /// After a frame that measures forces: the [reactions](HostEngine::take_reactions), and the impulse (N·s) of the contacts on each collider.
-    fn take_impulses(&mut self, model: &Model) -> (Vec<Vec3>, Vec<DVec3>);
+    /// After a frame that measures forces.
+    fn take_impulses(&mut self, model: &Model) -> Impulses;
 
     /// For each stage, in the last advance.
     fn stage_seconds(&self) -> &[f64];
@@ -183,8 +192,8 @@ impl<E: Backend> Host for Stepper<E> {
         run.progress
     }
 
-    fn take_impulses(&mut self, model: &Model) -> (Vec<Vec3>, Vec<DVec3>) {
-        (self.engine.take_reactions(model), std::mem::take(&mut self.impulses))
+    fn take_impulses(&mut self, model: &Model) -> Impulses {
+        Impulses { reactions: self.engine.take_reactions(model), on_colliders: std::mem::take(&mut self.impulses) }
     }
 
     fn stage_seconds(&self) -> &[f64] {

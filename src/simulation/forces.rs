@@ -2,10 +2,42 @@
 
 use glam::{DVec3, Vec3};
 
-use super::Simulation;
 use super::island::{Engine, Island};
+use super::{Simulation, StateRequest};
+use crate::backends::gpu::ImpulseDownload;
+use crate::model::Members;
 use crate::physics::collider::{Obstacle, is_within_reach, nearest_surface};
+use crate::pipeline::Impulses;
 use crate::{Result, State};
+
+/// The impulses of one frame, for each island that has run.
+#[derive(Default)]
+pub(super) struct Measurement {
+    on_host: Vec<(Members, Impulses)>,
+    on_gpu: Vec<(Members, ImpulseDownload)>,
+}
+
+impl Measurement {
+    pub fn has_arrived(&self) -> Result<bool> {
+        self.on_gpu.iter().try_fold(true, |all, (_, download)| Ok(download.has_arrived()? && all))
+    }
+
+    /// Once it has arrived: the mean force (N) on each collider, in the frame that ended with `state`.
+    pub fn forces(&self, state: &State) -> Result<Vec<DVec3>> {
+        let model = state.model();
+        let (mut reactions, mut impulses) =
+            (vec![Vec3::ZERO; model.particles()], vec![DVec3::ZERO; model.colliders().len()]);
+        let mut add = |Members { cloths, colliders, .. }: &Members, own: &Impulses| {
+            let vertices = cloths.iter().flat_map(|&cloth| model.cloths()[cloth].vertices());
+            vertices.zip(&own.reactions).for_each(|(vertex, &reaction)| reactions[vertex as usize] = reaction);
+            colliders.iter().zip(&own.on_colliders).for_each(|(&collider, impulse)| impulses[collider] += impulse);
+        };
+        self.on_host.iter().for_each(|(members, own)| add(members, own));
+        self.on_gpu.iter().try_for_each(|(members, download)| download.read().map(|own| add(members, &own)))?;
+        add_reactions(state, &reactions, &mut impulses);
+        Ok(impulses.into_iter().map(|impulse| impulse / model.frame_seconds()).collect())
+    }
+}
 
 impl Simulation {
     /// [`step_measuring_forces`](Self::step_measuring_forces) for a caller that reads them from the [`State`].
@@ -22,6 +54,36 @@ impl Simulation {
     ///
     /// That is the force of contact, and on a rigid body also the pull of the vertices that are attached to it.
     pub fn step_measuring_forces(&mut self) -> Result<Vec<DVec3>> {
+        // The forces of the cloths that go on are still wanted when one fails.
+        let stepped = self.measure_frame(Self::step)?;
+        let mut encoder = self.gpu().map(|gpu| gpu.encoder());
+        let mut measurement = self.take_measurement(encoder.as_mut())?;
+        if let Some((gpu, encoder)) = self.gpu().zip(encoder) {
+            gpu.wait_for(gpu.submit(encoder))?;
+            measurement.on_gpu.iter_mut().try_for_each(|(_, download)| download.wait())?;
+        }
+        let outcome = stepped.and(self.wait());
+        let forces = measurement.forces(&self.state()?)?;
+        self.forces = Some(forces.clone());
+        outcome.map(|()| forces)
+    }
+
+    /// Records a whole frame as [`encode_step`](Self::encode_step) does, and [requests](Self::request_state) the state
+    /// at its end, which comes with its [`collider_forces`](State::collider_forces). It never submits, polls or blocks.
+    ///
+    /// The first call creates the buffers for the forces, so a game makes that one while it loads.
+    pub fn encode_step_measuring_forces(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<StateRequest> {
+        if self.gpu().is_none() {
+            return self.step_measuring_forces().and_then(|_| self.request_state(encoder));
+        }
+        self.measure_frame(|simulation| simulation.encode_step(encoder))??;
+        let measurement = self.take_measurement(Some(encoder))?;
+        // Not by `request_state`: a fault that it reported now would cost the caller a frame that is already recorded.
+        Ok(self.record_downloads(encoder)?.with(measurement))
+    }
+
+    /// Returns the outcome of `step` if that has ended a frame, and else its error.
+    fn measure_frame(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<Result<()>> {
         self.check_between_frames("forces")?;
         for island in &self.islands {
             if let Engine::Gpu(engine) = &island.engine {
@@ -30,30 +92,25 @@ impl Simulation {
         }
         self.timeline.measures_forces = true;
         // This also leaves the pins of the next frame for later, since they may replace the islands.
-        let (frame, stepped) = (self.frame(), self.step());
+        let (frame, stepped) = (self.frame(), step(self));
         self.timeline.measures_forces = false;
-        // The forces of the cloths that go on are still wanted when one fails.
-        if self.frame() == frame {
-            return stepped.map(|()| Vec::new());
-        }
-        let (mut reactions, mut impulses) =
-            (vec![Vec3::ZERO; self.model.particles()], vec![DVec3::ZERO; self.model.colliders().len()]);
+        if self.frame() == frame { stepped.map(Ok) } else { Ok(stepped) }
+    }
+
+    /// Straight after a measured frame, which it completes. An engine on the GPU needs an `encoder`.
+    fn take_measurement(&mut self, mut encoder: Option<&mut wgpu::CommandEncoder>) -> Result<Measurement> {
+        let mut measurement = Measurement::default();
         for Island { members, model, engine, .. } in self.islands.iter_mut().filter(|island| island.members.is_running)
         {
-            let (own_reactions, own_impulses) = match engine {
-                Engine::Host(host) => host.take_impulses(model),
-                Engine::Gpu(engine) => engine.read_impulses(model)?,
-            };
-            let vertices = members.cloths.iter().flat_map(|&cloth| self.model.cloths()[cloth].vertices());
-            vertices.zip(own_reactions).for_each(|(vertex, reaction)| reactions[vertex as usize] = reaction);
-            members.colliders.iter().zip(own_impulses).for_each(|(&collider, impulse)| impulses[collider] += impulse);
+            match engine {
+                Engine::Host(host) => measurement.on_host.push((members.clone(), host.take_impulses(model))),
+                Engine::Gpu(engine) => {
+                    let download = engine.download_impulses(encoder.as_mut().expect("the GPU is given an encoder"))?;
+                    measurement.on_gpu.push((members.clone(), download));
+                }
+            }
         }
-        self.adopt_pending()?;
-        let outcome = stepped.and(self.wait());
-        add_reactions(&self.state()?, &reactions, &mut impulses);
-        let forces: Vec<_> = impulses.into_iter().map(|impulse| impulse / self.model.frame_seconds()).collect();
-        self.forces = Some(forces.clone());
-        outcome.map(|()| forces)
+        self.adopt_pending().map(|()| measurement)
     }
 }
 

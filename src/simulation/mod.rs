@@ -15,6 +15,8 @@ mod partition;
 mod reading;
 mod reconfigure;
 mod stepping;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod wearers;
 

@@ -3,6 +3,7 @@
 use glam::{DVec3, Vec3};
 
 use super::Simulation;
+use super::forces::Measurement;
 use super::island::Engine;
 use crate::backends::gpu::{Download, Gpu};
 use crate::checkpoint::Particles;
@@ -18,6 +19,8 @@ pub struct StateRequest {
     state: State,
     /// For each island.
     downloads: Vec<(Members, Model, Download)>,
+    /// If the state lacks its forces too.
+    measurement: Option<Measurement>,
 }
 
 crate::opaque::opaque_debug!(StateRequest);
@@ -31,6 +34,9 @@ impl StateRequest {
             if !download.has_arrived()? {
                 return Ok(false);
             }
+        }
+        if !self.measurement.as_ref().map_or(Ok(true), Measurement::has_arrived)? {
+            return Ok(false);
         }
         state.take_over(&self.state);
         if self.downloads.is_empty() {
@@ -54,7 +60,14 @@ impl StateRequest {
             }
         }
         state.fill_welds();
+        if let Some(measurement) = &self.measurement {
+            state.collider_forces = Some(measurement.forces(state)?);
+        }
         Ok(true)
+    }
+
+    pub(super) fn with(self, measurement: Measurement) -> Self {
+        Self { measurement: Some(measurement), ..self }
     }
 }
 
@@ -107,10 +120,7 @@ impl Simulation {
     pub fn read_state(&mut self, state: &mut State) -> Result<()> {
         self.wait()?;
         if let Some(gpu) = self.gpu().cloned() {
-            let request = self.download(&gpu)?;
-            request.try_read(state)?;
-            self.recycle(request);
-            return Ok(());
+            return self.download(&gpu)?.try_read(state).map(drop);
         }
         state.take_over(&self.without_particles());
         for island in &self.islands {
@@ -134,7 +144,7 @@ impl Simulation {
     /// Records a copy of the state into the caller's encoder, and never submits, polls or blocks. Off the GPU it has come at once.
     pub fn request_state(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<StateRequest> {
         if self.gpu().is_none() {
-            return Ok(StateRequest { state: self.state()?, downloads: Vec::new() });
+            return Ok(StateRequest { state: self.state()?, downloads: Vec::new(), measurement: None });
         }
         self.encode_part(encoder, 0)?;
         self.record_downloads(encoder)
@@ -155,17 +165,17 @@ impl Simulation {
         }
     }
 
-    fn record_downloads(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<StateRequest> {
+    pub(super) fn record_downloads(&self, encoder: &mut wgpu::CommandEncoder) -> Result<StateRequest> {
         let mut downloads = Vec::new();
-        for island in &mut self.islands {
-            if let Engine::Gpu(engine) = &mut island.engine {
+        for island in &self.islands {
+            if let Engine::Gpu(engine) = &island.engine {
                 downloads.push((island.members.clone(), island.model.clone(), engine.download(encoder)?));
             }
         }
-        Ok(StateRequest { state: self.without_particles(), downloads })
+        Ok(StateRequest { state: self.without_particles(), downloads, measurement: None })
     }
 
-    fn download(&mut self, gpu: &Gpu) -> Result<StateRequest> {
+    fn download(&self, gpu: &Gpu) -> Result<StateRequest> {
         let mut encoder = gpu.encoder();
         let mut request = self.record_downloads(&mut encoder)?;
         gpu.wait_for(gpu.submit(encoder))?;
@@ -173,16 +183,8 @@ impl Simulation {
         Ok(request)
     }
 
-    fn recycle(&mut self, request: StateRequest) {
-        for (island, (.., download)) in self.islands.iter_mut().zip(request.downloads) {
-            if let Engine::Gpu(engine) = &mut island.engine {
-                engine.recycle(download);
-            }
-        }
-    }
-
     /// After a wait: the cloths' origins, and the particles as the backend holds them.
-    pub(super) fn read_exactly(&mut self) -> Result<(Vec<DVec3>, Particles)> {
+    pub(super) fn read_exactly(&self) -> Result<(Vec<DVec3>, Particles)> {
         let (homes, mut origins) = (self.homes(), Vec::new());
         if let Some(gpu) = self.gpu().cloned() {
             let (request, mut particles) = (self.download(&gpu)?, Vec::with_capacity(self.model.particles()));
@@ -192,7 +194,6 @@ impl Simulation {
                     download.read(place, &model.cloths()[place], |_, _, particle| particles.push(particle))?.as_dvec3(),
                 );
             }
-            self.recycle(request);
             return Ok((origins, Particles::Single(particles)));
         }
         let of_islands = self.islands.iter().filter_map(|island| match &island.engine {

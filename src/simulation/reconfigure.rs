@@ -132,6 +132,9 @@ impl Simulation {
         if !model.same_layout(&self.model) {
             return Err(Error::invalid("scene", "its cloths have other particles; make a new simulation"));
         }
+        if !self.is_between_frames() {
+            self.compile_ahead(&model)?;
+        }
         let target = |(index, &source): (usize, &Option<usize>)| {
             let (models, source) = ([self.newest_model(), &model], source?);
             let Target { goal, pose } = self.targets[source].clone();

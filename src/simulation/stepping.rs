@@ -8,6 +8,7 @@ use super::island::{Engine, Island};
 use super::options::Machine;
 use super::{Moment, Simulation};
 use crate::backends::gpu::{Gpu, Needs, Recording, Stored};
+use crate::model::{Members, Model};
 use crate::pipeline::Edits;
 use crate::threads::Threads;
 use crate::{Error, Result, Stage};
@@ -100,9 +101,11 @@ impl Simulation {
         }
     }
 
-    /// Records one frame into the caller's encoder, and never submits, polls or blocks. The buffers and the kernels
-    /// that an edit calls for are made by that edit. It makes some itself only when a pin reaches its start or release
-    /// time, after an edit in the middle of a frame, and after a cloth has failed.
+    /// Records one frame into the caller's encoder, and never submits, polls or blocks.
+    ///
+    /// The kernels and the buffers that an edit calls for are made by that edit, except for the staging memory of its
+    /// upload. This replaces buffers only when a pin reaches its start or release time, or an edit in the middle of a
+    /// frame takes over. It may compile only after a cloth has failed.
     ///
     /// Submit every encoder, in the order of recording, before any call that submits by itself:
     /// [`step`](Self::step), [`wait`](Self::wait) or [`state`](Self::state). Off the GPU this
@@ -154,23 +157,37 @@ impl Simulation {
         if self.gpu().is_none() || !self.is_arranged {
             return Ok(());
         }
+        let needs = self.needs();
+        self.islands.iter_mut().try_for_each(|Island { engine, model, members, .. }| match engine {
+            Engine::Gpu(engine) => engine.prepare(model, Needs { substeps: members.is_running, ..needs }),
+            Engine::Host(_) => Ok(()),
+        })
+    }
+
+    /// Compiles the kernels of a `model` that will take over when the frame in progress ends.
+    pub(super) fn compile_ahead(&self, model: &Model) -> Result<()> {
+        for Island { engine, members, .. } in self.islands.iter().filter(|island| island.members.is_running) {
+            if let Engine::Gpu(engine) = engine {
+                let members = Members { colliders: (0..model.colliders().len()).collect(), ..members.clone() };
+                engine.compile_ahead(&model.island(&members)?, self.needs())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn needs(&self) -> Needs {
         let (loads, collider_set) = (&self.loads, self.model.collider_set());
         let is_led = self.targets.iter().any(|target| target.goal.is_some());
         let moves = |&index: &u32| {
             self.kinematics.states[index as usize].is_moving() || collider_set.tracks[index as usize].is_some()
         };
-        let needs = Needs {
+        Needs {
+            substeps: true,
             loads: !(self.edits.loads.is_empty() && loads.next_accelerations.is_empty()),
-            moving_pins: !(loads.pin_goals.is_empty()
-                && loads.next_pin_goals.is_empty()
-                && self.model.attachments().skin_pins.is_empty()),
+            moving_pins: !(loads.pin_goals.is_empty() && loads.next_pin_goals.is_empty()),
             moving_colliders: is_led || collider_set.primitives.iter().any(moves),
             reactions: self.timeline.measures_forces,
-        };
-        self.islands.iter_mut().try_for_each(|Island { engine, model, .. }| match engine {
-            Engine::Gpu(engine) => engine.prepare(model, needs),
-            Engine::Host(_) => Ok(()),
-        })
+        }
     }
 
     /// Between frames, after the cloths or the scene have changed.

@@ -29,8 +29,8 @@ pub fn dispatches_a_submit(model: &Model) -> usize {
     (MAX_WORK_A_SUBMIT / work_a_pass(model)).min(for_bodies).clamp(1, MAX_DISPATCHES_A_SUBMIT)
 }
 
-/// Refuses a model that is too large for `gpu`, in kernels of a wanted shape or else the default.
-pub fn check_fits(gpu: &Gpu, model: &Model, shape: Option<KernelShape>) -> Result<()> {
+/// Refuses a model that is too large for `gpu`, in kernels of a wanted shape or else the default. Returns that shape.
+pub fn check_fits(gpu: &Gpu, model: &Model, shape: Option<KernelShape>) -> Result<KernelShape> {
     super::meshes::check_size(gpu, model)?;
     let shape = KernelShape::choose(gpu, model, shape);
     let (particles, name) = (model.particles(), &gpu.info().name);
@@ -56,5 +56,5 @@ pub fn check_fits(gpu: &Gpu, model: &Model, shape: Option<KernelShape>) -> Resul
         let problem = format!("the kernel shape {shape} cuts it into too many tiles for {name}; use a larger shape");
         return Err(model.invalid_size(problem));
     }
-    Ok(())
+    Ok(shape)
 }

@@ -24,6 +24,9 @@ struct Shared {
     failure: Arc<OnceLock<String>>,
     /// Text of the WGSL, and what replaces it.
     planted: Option<[String; 2]>,
+    /// The labels of the buffers that were created.
+    #[cfg(test)]
+    created: Mutex<Vec<String>>,
 }
 
 impl Gpu {
@@ -111,6 +114,8 @@ impl Gpu {
             kernels: Mutex::default(),
             failure: Arc::default(),
             planted: None,
+            #[cfg(test)]
+            created: Mutex::default(),
         }))
     }
 
@@ -120,7 +125,16 @@ impl Gpu {
         let Shared { device, queue, info, failure, .. } = &*self.0;
         let (device, queue, info, failure) = (device.clone(), queue.clone(), info.clone(), failure.clone());
         let planted = Some([old.to_owned(), new.to_owned()]);
-        Self(Arc::new(Shared { device, queue, info, kernels: Mutex::default(), failure, planted }))
+        Self(Arc::new(Shared {
+            device,
+            queue,
+            info,
+            kernels: Mutex::default(),
+            failure,
+            planted,
+            #[cfg(test)]
+            created: Mutex::default(),
+        }))
     }
 
     /// Whether a kernel that it has compiled had that text.
@@ -134,6 +148,12 @@ impl Gpu {
     pub(crate) fn posing_as_hardware(mut self) -> Self {
         Arc::get_mut(&mut self.0).unwrap().info.device_type = wgpu::DeviceType::DiscreteGpu;
         self
+    }
+
+    /// All kernels that it has compiled, and the labels of all buffers that it has created.
+    #[cfg(test)]
+    pub(crate) fn inventory(&self) -> (std::collections::HashSet<Program>, Vec<String>) {
+        (self.0.kernels.lock().unwrap().keys().copied().collect(), self.0.created.lock().unwrap().clone())
     }
 
     /// The device.
@@ -210,6 +230,8 @@ impl Gpu {
     }
 
     pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        #[cfg(test)]
+        self.0.created.lock().unwrap().push(label.to_owned());
         self.device().create_buffer(&wgpu::BufferDescriptor {
             label: Some(label),
             size,
@@ -219,6 +241,8 @@ impl Gpu {
     }
 
     pub(crate) fn filled(&self, label: &str, contents: &[u8], usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        #[cfg(test)]
+        self.0.created.lock().unwrap().push(label.to_owned());
         self.device().create_buffer_init(&BufferInitDescriptor { label: Some(label), contents, usage })
     }
 

@@ -32,7 +32,7 @@ pub(crate) use engine::{GpuEngine, Needs, Recording};
 #[cfg(test)]
 pub(crate) use layout::Fields;
 pub(crate) use layout::{encode, shader_struct};
-pub(crate) use particles::{Download, Stored};
+pub(crate) use particles::{Download, ImpulseDownload, Stored};
 pub use shape::KernelShape;
 #[cfg(test)]
 pub(crate) use source::tests::{assert_layout, translate};

@@ -1,13 +1,15 @@
 //! Moves the particles of cloths between buffers, and to the host.
 
-use glam::Vec3;
+use glam::{DVec3, UVec3, Vec3, Vec4};
 
-use super::storage::{HEAD_BYTES, MAPPABLE, PLACEMENT_STRIDE, TAIL_BYTES};
-use super::transfer::Mapping;
-use super::{Gpu, bodies};
+use super::bodies;
+use super::contact::IMPULSE_UNITS;
+use super::storage::{HEAD_BYTES, PLACEMENT_STRIDE, TAIL_BYTES};
+use super::transfer::StagedCopy;
 use crate::Result;
 use crate::model::ClothModel;
 use crate::physics::motion::ColliderState;
+use crate::pipeline::Impulses;
 
 /// Where the particles of one cloth are on the device.
 #[derive(Clone)]
@@ -37,35 +39,15 @@ impl Stored {
 }
 
 /// A copy of an engine's heads, placements, tails and rigid bodies, on its way to the host.
-pub struct Download([Mapping; 4]);
+pub struct Download(pub(super) [StagedCopy; 4]);
 
 impl Download {
-    /// It takes the buffers of a `spare` one, whose copy has come.
-    pub fn record(
-        gpu: &Gpu,
-        encoder: &mut wgpu::CommandEncoder,
-        sources: [&wgpu::Buffer; 4],
-        spare: Option<Self>,
-    ) -> Result<Self> {
-        let buffers = match spare.filter(|spare| spare.has_arrived().is_ok_and(|has_arrived| has_arrived)) {
-            Some(Self(mappings)) => mappings.map(|Mapping { buffer, .. }| {
-                buffer.unmap();
-                buffer
-            }),
-            None => gpu.scoped(|| sources.map(|source| gpu.buffer("muslin copy", source.size(), MAPPABLE)))?,
-        };
-        for (source, copy) in sources.into_iter().zip(&buffers) {
-            encoder.copy_buffer_to_buffer(source, 0, copy, 0, source.size());
-        }
-        Ok(Self(buffers.map(|buffer| Mapping::on_submit(encoder, buffer))))
-    }
-
     pub fn has_arrived(&self) -> Result<bool> {
-        self.0.iter().try_fold(true, |all, mapping| Ok(mapping.has_arrived()? && all))
+        have_arrived(self.0.iter())
     }
 
     pub fn wait(&mut self) -> Result<()> {
-        self.0.iter_mut().try_for_each(Mapping::wait)
+        self.0.iter_mut().try_for_each(|copy| copy.mapping.wait())
     }
 
     /// Visits the position and the velocity of each vertex of cloth `index`, with its origin, which it also returns.
@@ -75,7 +57,8 @@ impl Download {
         cloth: &ClothModel,
         mut visit: impl FnMut(usize, Vec3, [Vec3; 2]),
     ) -> Result<Vec3> {
-        let (heads, placements, tails) = (self.0[0].view()?, self.0[1].view()?, self.0[2].view()?);
+        let (heads, placements, tails) =
+            (self.0[0].mapping.view()?, self.0[1].mapping.view()?, self.0[2].mapping.view()?);
         let vertices = cloth.vertices().start as usize..cloth.vertices().end as usize;
         let heads = &bytemuck::cast_slice::<u8, [f32; 4]>(&heads)[vertices.clone()];
         let tails = &bytemuck::cast_slice::<u8, [f32; 2]>(&tails)[vertices];
@@ -87,10 +70,47 @@ impl Download {
     }
 
     pub fn bodies(&self) -> Result<Vec<ColliderState>> {
-        Ok(bodies::decode(&self.0[3].view()?))
+        Ok(bodies::decode(&self.0[3].mapping.view()?))
+    }
+}
+
+/// A copy of the [`Impulses`] of a frame, on its way to the host.
+pub struct ImpulseDownload {
+    /// If there is cloth, and if that has contacts.
+    pub(super) reactions: Option<StagedCopy>,
+    pub(super) on_colliders: Option<StagedCopy>,
+}
+
+impl ImpulseDownload {
+    pub fn has_arrived(&self) -> Result<bool> {
+        have_arrived(self.reactions.iter().chain(&self.on_colliders))
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.0.iter().map(|mapping| mapping.buffer.size()).sum()
+    pub fn wait(&mut self) -> Result<()> {
+        self.reactions.iter_mut().chain(&mut self.on_colliders).try_for_each(|copy| copy.mapping.wait())
     }
+
+    pub fn read(&self) -> Result<Impulses> {
+        let mut impulses = Impulses::default();
+        if let Some(copy) = &self.reactions {
+            let reactions: Vec<Vec4> = bytemuck::pod_collect_to_vec(&copy.mapping.view()?);
+            impulses.reactions = reactions.into_iter().map(Vec4::truncate).collect();
+        }
+        if let Some(copy) = &self.on_colliders {
+            let sums: Vec<[[[u32; 2]; 3]; 2]> = bytemuck::pod_collect_to_vec(&copy.mapping.view()?);
+            impulses.on_colliders =
+                sums.into_iter().map(|[along, against]| impulse(along) - impulse(against)).collect();
+        }
+        Ok(impulses)
+    }
+}
+
+/// In N·s, from a low and a high word of fixed point for each axis.
+fn impulse(axes: [[u32; 2]; 3]) -> DVec3 {
+    let [low, high] = [0, 1].map(|word| UVec3::from(axes.map(|words| words[word])).as_dvec3());
+    (high + low / (f64::from(u32::MAX) + 1.0)) / IMPULSE_UNITS
+}
+
+fn have_arrived<'a>(mut copies: impl Iterator<Item = &'a StagedCopy>) -> Result<bool> {
+    copies.try_fold(true, |all, copy| Ok(copy.mapping.has_arrived()? && all))
 }

@@ -32,46 +32,79 @@ struct Bound {
     workgroups: u32,
 }
 
-/// It has the kernels that the buffers allow, and passes over the dispatches of any other.
+/// With a model, all that decides which kernels run.
+#[derive(Clone, Copy)]
+pub struct Variant {
+    pub shape: KernelShape,
+    pub features: Features,
+    pub takes_substeps: bool,
+    pub has_loads: bool,
+    pub moves_pins: bool,
+}
+
+impl Variant {
+    pub fn programs(self, gpu: &Gpu, model: &Model) -> Vec<(Dispatch, Program)> {
+        let Self { shape, features, .. } = self;
+        let has_cloth = model.particles() > 0;
+        let mut programs = Vec::from_iter(has_cloth.then_some((Dispatch::Edit, Program::Edit)));
+        if !self.takes_substeps {
+            return programs;
+        }
+        if has_cloth {
+            let entries = if features.is_resident { &[Entry::Resident] } else { features.scheme().entries() }.iter();
+            programs.extend(entries.map(|&entry| (Dispatch::Substep(entry), entry.program(shape, features))));
+            programs.extend([
+                (Dispatch::Culling, Program::Culling),
+                (Dispatch::Inspect, Program::Inspect(shape, self.has_loads)),
+                (Dispatch::Recentre, Program::Recentre(shape)),
+            ]);
+        }
+        if model.rounds().is_some() {
+            let limits = gpu.device().limits();
+            let zone_workgroup = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
+            let zone_workgroup = zone_workgroup.min(MAX_ZONE_WORKGROUP);
+            let jobs = Job::ALL.into_iter().map(|(job, _)| job).filter(|job| job.serves(model));
+            programs.extend(jobs.map(|job| (Dispatch::Contact(job), Program::Contact(job, zone_workgroup))));
+        }
+        let has_bodies = !model.collider_set().bodies.is_empty();
+        let movers = [self.moves_pins.then_some(MotionKernel::Pins), has_bodies.then_some(MotionKernel::Bodies)];
+        programs.extend(movers.into_iter().flatten().map(|kernel| (Dispatch::Motion(kernel), Program::Motion(kernel))));
+        programs
+    }
+}
+
+impl Dispatch {
+    /// Those of an edit depend on its size.
+    fn workgroups(self, storage: &Storage) -> u32 {
+        match self {
+            Self::Substep(_) | Self::Inspect | Self::Recentre => storage.tile_count,
+            Self::Culling => storage.tile_count.div_ceil(LINEAR_WORKGROUP),
+            Self::Contact(job) => storage.contact.as_ref().map_or(0, |buffers| job.workgroups(buffers)),
+            Self::Motion(MotionKernel::Pins) => {
+                storage.pins.as_ref().map_or(0, |pins| pins.capacity().div_ceil(LINEAR_WORKGROUP))
+            }
+            Self::Motion(MotionKernel::Bodies) => 1,
+            Self::Edit => 0,
+        }
+    }
+}
+
+/// It has the kernels of one variant, and passes over the dispatches of any other.
+#[derive(Default)]
 pub struct Passes {
     pub features: Features,
     kernels: Vec<Bound>,
 }
 
 impl Passes {
-    pub fn new(gpu: &Gpu, model: &Model, storage: &Storage, shape: KernelShape, features: Features) -> Result<Self> {
-        let (tiles, mut programs) = (storage.tile_count, Vec::new());
-        if tiles > 0 {
-            let entries = if features.is_resident { &[Entry::Resident] } else { features.scheme().entries() }.iter();
-            programs.extend(entries.map(|&entry| (Dispatch::Substep(entry), entry.program(shape, features), tiles)));
-            programs.extend([
-                (Dispatch::Culling, Program::Culling, tiles.div_ceil(LINEAR_WORKGROUP)),
-                (Dispatch::Inspect, Program::Inspect(shape, storage.has_loads()), tiles),
-                (Dispatch::Recentre, Program::Recentre(shape), tiles),
-                (Dispatch::Edit, Program::Edit, 0),
-            ]);
-        }
-        if let Some(buffers) = &storage.contact {
-            let limits = gpu.device().limits();
-            let zone_workgroup = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
-            let zone_workgroup = zone_workgroup.min(MAX_ZONE_WORKGROUP);
-            let jobs = Job::ALL.into_iter().map(|(job, _)| job).filter(|job| job.serves(model));
-            programs.extend(
-                jobs.map(|job| {
-                    (Dispatch::Contact(job), Program::Contact(job, zone_workgroup), job.workgroups(buffers))
-                }),
-            );
-        }
-        let pins = storage.pins.as_ref().map(|pins| (MotionKernel::Pins, pins.capacity().div_ceil(LINEAR_WORKGROUP)));
-        let movers = pins.into_iter().chain(storage.constraints.as_ref().map(|_| (MotionKernel::Bodies, 1)));
-        programs
-            .extend(movers.map(|(kernel, workgroups)| (Dispatch::Motion(kernel), Program::Motion(kernel), workgroups)));
-        let bind = |(dispatch, program, workgroups)| {
+    pub fn new(gpu: &Gpu, model: &Model, storage: &Storage, variant: Variant) -> Result<Self> {
+        let bind = |(dispatch, program): (Dispatch, Program)| {
             let kernel = gpu.kernel(program)?;
             let groups = gpu.scoped(|| [0, 1].map(|half| kernel.bind(gpu, |name| storage.binding(name, half))))?;
-            Ok(Bound { dispatch, kernel, groups, workgroups })
+            Ok(Bound { dispatch, kernel, groups, workgroups: dispatch.workgroups(storage) })
         };
-        Ok(Self { features, kernels: programs.into_iter().map(bind).collect::<Result<_>>()? })
+        let kernels = variant.programs(gpu, model).into_iter().map(bind).collect::<Result<_>>()?;
+        Ok(Self { features: variant.features, kernels })
     }
 
     fn find(&self, dispatch: Dispatch) -> Option<&Bound> {

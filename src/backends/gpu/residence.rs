@@ -59,7 +59,7 @@ pub fn substeps_a_dispatch(gpu: &Gpu, model: &Model, shape: KernelShape) -> Opti
     if passes == 0 || (passes == 1 && is_interrupted) || shape.tiles(model) > model.cloths().len() as u64 {
         return None;
     }
-    let iterates = matches!(Scheme::of(model), Scheme::Adaptive | Scheme::Implicit);
+    let iterates = model.scene().solver.integrator.iterates();
     if gpu.is_software() && iterates && !(shape.workgroup[0] * shape.workgroup[1]).is_multiple_of(SOFTWARE_LANES) {
         return None;
     }

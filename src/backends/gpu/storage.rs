@@ -151,9 +151,9 @@ impl Storage {
         self.colliders = array_of::<layout::Collider>(gpu, "muslin colliders", count.next_power_of_two() as u64);
     }
 
-    /// For a new model. Returns whether any buffer was made or dropped.
-    pub fn renew_movers(&mut self, gpu: &Gpu, model: &Model) -> bool {
-        let had_any = self.constraints.is_some() | self.pins.take().is_some();
+    /// For a new model.
+    pub fn renew_movers(&mut self, gpu: &Gpu, model: &Model) {
+        self.pins = None;
         let constraints = || gpu.buffer("muslin constraints", u64::from(MAX_BODIES) * CONSTRAINTS_BYTES, STORAGE);
         self.constraints =
             (!model.collider_set().bodies.is_empty()).then(|| self.constraints.take().unwrap_or_else(constraints));
@@ -161,21 +161,17 @@ impl Storage {
         self.meshes = self.constraints.is_some().then(|| earlier.unwrap_or_else(|| Meshes::new(gpu, model)));
         self.tracks = colliders::tracks(model) as u32;
         self.body_count = model.collider_set().bodies.len() as u64;
-        had_any || self.constraints.is_some()
     }
 
     pub fn retile(&mut self, gpu: &Gpu, model: &Model, shape: KernelShape) {
         (self.tiles, self.tile_count) = tile_table(gpu, model, shape);
     }
 
-    /// Returns whether it made a new buffer.
-    pub fn fit_scratch(&mut self, gpu: &Gpu, model: &Model, shape: KernelShape) -> bool {
+    pub fn fit_scratch(&mut self, gpu: &Gpu, model: &Model, shape: KernelShape) {
         let bytes = scratch_bytes(model, shape);
-        let differs = bytes != self.scratch.size();
-        if differs {
+        if bytes != self.scratch.size() {
             self.scratch = gpu.buffer("muslin scratch", bytes, STORAGE);
         }
-        differs
     }
 
     pub fn bytes(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! Moves bytes to and from the device.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use futures_channel::oneshot;
 use wgpu::util::StagingBelt;
@@ -80,6 +81,53 @@ impl Mapping {
 
     pub fn view(&self) -> Result<wgpu::BufferView> {
         self.buffer.get_mapped_range(..).map_err(|_| lost())
+    }
+}
+
+/// Some bytes of a buffer.
+pub type Region<'a> = (&'a wgpu::Buffer, Range<u64>);
+
+pub fn whole(buffer: &wgpu::Buffer) -> Region<'_> {
+    (buffer, 0..buffer.size())
+}
+
+/// Mappable buffers that are free again, so that a program which reads in every frame creates none.
+#[derive(Clone, Default)]
+pub struct StagingPool(Arc<Mutex<Vec<wgpu::Buffer>>>);
+
+impl StagingPool {
+    /// The region must not be empty.
+    pub fn copy(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, (source, bytes): Region) -> Result<StagedCopy> {
+        let (size, mut free) = (bytes.end - bytes.start, self.lock());
+        let buffer = match free.iter().position(|buffer| buffer.size() == size) {
+            Some(index) => free.swap_remove(index),
+            None => gpu.scoped(|| gpu.buffer("muslin copy", size, MAPPABLE))?,
+        };
+        encoder.copy_buffer_to_buffer(source, bytes.start, &buffer, 0, size);
+        Ok(StagedCopy { mapping: Mapping::on_submit(encoder, buffer), pool: self.clone() })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.lock().iter().map(wgpu::Buffer::size).sum()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<wgpu::Buffer>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Its buffer goes back to the pool, unless it is dropped before it has arrived.
+pub struct StagedCopy {
+    pub mapping: Mapping,
+    pool: StagingPool,
+}
+
+impl Drop for StagedCopy {
+    fn drop(&mut self) {
+        if self.mapping.has_arrived().is_ok_and(|has_arrived| has_arrived) {
+            self.mapping.buffer.unmap();
+            self.pool.lock().push(self.mapping.buffer.clone());
+        }
     }
 }
 

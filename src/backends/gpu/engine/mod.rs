@@ -1,42 +1,32 @@
 //! Records substeps into an encoder. Only reading back waits.
 
+mod preparation;
 mod readback;
 mod substeps;
 
 use std::collections::BTreeMap;
 
 use super::capacity::{check_fits, dispatches_a_submit};
-use super::colliders::{self, ColliderTable};
+use super::colliders::ColliderTable;
 use super::edit::Editor;
 use super::passes::Passes;
-use super::pins::Pins;
-use super::scheme::Features;
 use super::source::Entry;
 use super::status::{STATUS_BYTES, Status};
-use super::storage::{Storage, load_bytes};
+use super::storage::Storage;
 use super::timer::StageTimer;
-use super::transfer::Readback;
-use super::{Download, Gpu, KernelShape, Stored, Uploader, bodies, contact, residence};
+use super::transfer::{Readback, StagingPool, whole};
+use super::{Download, Gpu, KernelShape, Stored, Uploader, bodies, contact};
 use crate::Result;
 use crate::model::Model;
 use crate::physics::motion::ColliderState;
 use crate::pipeline::{BodyEdit, Edits, Span};
-use readback::reaction_bytes;
+pub use preparation::Needs;
 
 /// Where to record.
 pub struct Recording<'a> {
     pub encoder: &'a mut wgpu::CommandEncoder,
     /// Whether the encoder is ours, so that it may be submitted and replaced within a long substep.
     pub is_own: bool,
-}
-
-/// What a model alone does not call for.
-#[derive(Clone, Copy, Default)]
-pub struct Needs {
-    pub loads: bool,
-    pub moving_pins: bool,
-    pub moving_colliders: bool,
-    pub reactions: bool,
 }
 
 /// What the next recording has to copy first.
@@ -54,8 +44,9 @@ pub struct GpuEngine {
     /// Whether the buffers have yet to be fitted to the model.
     pub has_new_model: bool,
     inheritance: Inheritance,
-    /// Its buffers serve the next.
-    download: Option<Download>,
+    /// Whether any collider has moved, or has been about to.
+    has_moving_colliders: bool,
+    staging: StagingPool,
     wanted_shape: Option<KernelShape>,
     shape: KernelShape,
     /// If the cloths are resident, the most substeps in a dispatch.
@@ -83,30 +74,20 @@ pub struct GpuEngine {
 }
 
 impl GpuEngine {
+    /// It has no kernels until it is [prepared](Self::prepare).
     pub fn new(gpu: &Gpu, model: &Model, wanted_shape: Option<KernelShape>) -> Result<Self> {
-        let shape = KernelShape::choose(gpu, model, wanted_shape);
-        check_fits(gpu, model, Some(shape))?;
-        let residence = residence::substeps_a_dispatch(gpu, model, shape);
-        let has_loads =
-            model.cloths().iter().any(|cloth| !cloth.pins().is_empty() || cloth.has_contacts || cloth.mesh.is_some());
-        let storage = gpu.scoped(|| {
-            let mut storage = Storage::new(gpu, model, shape);
-            if has_loads {
-                storage.grow_loads(gpu, [load_bytes(model), 0]);
-            }
-            storage
-        })?;
-        let any_moves = any_moves(model, &model.initial_colliders());
+        let shape = check_fits(gpu, model, wanted_shape)?;
         Ok(Self {
-            passes: Passes::new(gpu, model, &storage, shape, features(gpu, model, residence, has_loads, any_moves))?,
+            passes: Passes::default(),
             gpu: gpu.clone(),
             has_new_model: true,
             inheritance: Inheritance::default(),
-            download: None,
+            has_moving_colliders: false,
+            staging: StagingPool::default(),
             wanted_shape,
             shape,
-            residence,
-            storage,
+            residence: None,
+            storage: gpu.scoped(|| Storage::new(gpu, model, shape))?,
             half: 0,
             uploader: Uploader::new(gpu),
             status: Readback::new(gpu, STATUS_BYTES, Status::decode),
@@ -117,7 +98,7 @@ impl GpuEngine {
             is_finished: false,
             colliders: ColliderTable::default(),
             table: Vec::new(),
-            dispatches: substeps::integrator(model, residence),
+            dispatches: Vec::new(),
             round_start: 0,
             timer: None,
         })
@@ -225,19 +206,11 @@ impl GpuEngine {
         self.residence.unwrap_or_else(|| (dispatches_a_submit(model) / self.dispatches.len().max(1)).max(1) as u32)
     }
 
-    pub fn download(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<Download> {
+    pub fn download(&self, encoder: &mut wgpu::CommandEncoder) -> Result<Download> {
         let Storage { heads, tails, placements, bodies, .. } = &self.storage;
-        Download::record(
-            &self.gpu,
-            encoder,
-            [&heads[self.half], placements, &tails[self.half], bodies],
-            self.download.take(),
-        )
-    }
-
-    /// One of its own that has been read.
-    pub fn recycle(&mut self, download: Download) {
-        self.download = Some(download);
+        let [heads, placements, tails, bodies] = [&heads[self.half], placements, &tails[self.half], bodies]
+            .map(|buffer| self.staging.copy(&self.gpu, encoder, whole(buffer)));
+        Ok(Download([heads?, placements?, tails?, bodies?]))
     }
 
     pub fn shape(&self) -> KernelShape {
@@ -245,76 +218,11 @@ impl GpuEngine {
     }
 
     pub fn memory_bytes(&self) -> u64 {
-        self.storage.bytes() + self.download.as_ref().map_or(0, Download::bytes)
-    }
-
-    /// Grows buffers and switches kernels when the scene starts to use something new. It records nothing.
-    pub fn prepare(&mut self, model: &Model, needs: Needs) -> Result<()> {
-        self.gpu.check()?;
-        let (gpu, storage, old) = (&self.gpu, &mut self.storage, self.passes.features);
-        let (is_new, any_moves) = (self.has_new_model, needs.moving_colliders);
-        let needs_loads = needs.loads || model.rounds().is_some() || model.has_mesh_cloth();
-        let lacks_loads = needs_loads && (is_new || !storage.has_loads()) && storage.load_bytes() < load_bytes(model);
-        let reactions = if needs.reactions { reaction_bytes(model) } else { 0 };
-        let (loads, lacks_loads) = (
-            if lacks_loads { load_bytes(model) } else { storage.load_bytes() },
-            lacks_loads || storage.reaction_bytes < reactions,
-        );
-        let moves_pins = needs.moving_pins || !model.attachments().carried_pins.is_empty();
-        let lacks_pins = moves_pins && (is_new || storage.pins.is_none());
-        if !is_new && !lacks_loads && !lacks_pins && (old.moving_colliders || !any_moves) {
-            return Ok(());
-        }
-        let colliders = colliders::rows(model);
-        let lacks_colliders = colliders > storage.collider_capacity();
-        let shape = KernelShape::choose(gpu, model, self.wanted_shape);
-        check_fits(gpu, model, Some(shape))?;
-        let residence = residence::substeps_a_dispatch(gpu, model, shape);
-        let renews_contact = is_new && (model.rounds().is_some() || storage.contact.is_some());
-        let has_new_others = gpu.scoped(|| {
-            if renews_contact {
-                let earlier = storage.contact.take();
-                storage.contact = model.rounds().map(|_| contact::Buffers::new(gpu, model, earlier));
-            }
-            if lacks_loads {
-                let (kept, earlier) = (storage.load_bytes(), storage.grow_loads(gpu, [loads, reactions]));
-                self.inheritance.loads.get_or_insert((earlier, kept));
-            }
-            if lacks_colliders {
-                storage.grow_colliders(gpu, colliders);
-            }
-            if shape != self.shape {
-                storage.retile(gpu, model, shape);
-            }
-            let has_new_movers = is_new && storage.renew_movers(gpu, model);
-            if lacks_pins {
-                storage.pins = Some(Pins::new(gpu, model));
-            }
-            storage.fit_scratch(gpu, model, shape) || has_new_movers
-        })?;
-        let features = features(gpu, model, residence, storage.has_loads(), any_moves || old.moving_colliders);
-        let has_new_buffers = lacks_loads || lacks_colliders || lacks_pins || has_new_others || renews_contact;
-        if features != old || has_new_buffers || shape != self.shape {
-            self.passes = Passes::new(gpu, model, storage, shape, features)?;
-        }
-        (self.shape, self.residence, self.colliders) = (shape, residence, ColliderTable::default());
-        self.dispatches = substeps::integrator(model, residence);
-        self.has_new_model = false;
-        Ok(())
+        self.storage.bytes() + self.staging.bytes()
     }
 }
 
 /// Of the primitives without a mass.
 fn any_moves(model: &Model, colliders: &[ColliderState]) -> bool {
     model.collider_set().primitives.iter().any(|&index| colliders[index as usize].is_moving())
-}
-
-/// Hardware skips unused branches, so it gets from the start what a grab or a moved collider
-/// will need, and never stalls to compile in the middle of a game.
-fn features(gpu: &Gpu, model: &Model, residence: Option<u32>, has_loads: bool, any_moves: bool) -> Features {
-    let is_hardware = !gpu.is_software();
-    Features {
-        is_resident: residence.is_some(),
-        ..Features::new(model, has_loads || is_hardware, any_moves || is_hardware)
-    }
 }

@@ -1,33 +1,24 @@
-//! What the kernels carry from one frame to the next, for checkpoints: stretches of their buffers, as they are.
-
-use std::ops::Range;
+//! What the kernels carry from one frame to the next, for checkpoints: regions of their buffers, as they are.
 
 use encase::ShaderType;
-use glam::{DVec3, UVec3, Vec3, Vec4};
 
 use super::GpuEngine;
 use crate::Result;
 use crate::backends::gpu::bodies::{BODY_BYTES, CONSTRAINTS_BYTES};
-use crate::backends::gpu::contact::IMPULSE_UNITS;
 use crate::backends::gpu::contact::buffers::Contact;
 use crate::backends::gpu::pins::MovingPin;
 use crate::backends::gpu::scheme::{HISTORY_PLANES, Scheme};
 use crate::backends::gpu::status::STATUS_BYTES;
 use crate::backends::gpu::storage::{HEAD_BYTES, LOAD_BYTES, MAPPABLE, load_bytes};
-use crate::backends::gpu::{Gpu, download};
+use crate::backends::gpu::transfer::{Region, whole};
+use crate::backends::gpu::{Gpu, ImpulseDownload, download};
 use crate::model::Model;
-
-type Stretch<'a> = (&'a wgpu::Buffer, Range<u64>);
-
-pub(super) fn whole(buffer: &wgpu::Buffer) -> Stretch<'_> {
-    (buffer, 0..buffer.size())
-}
 
 impl GpuEngine {
     /// Waits for all work. The last part is the contacts, if there can be any.
     pub fn memory(&self, model: &Model) -> Result<Vec<Vec<u8>>> {
         let mut parts =
-            self.stretches(model).into_iter().map(|stretch| read(&self.gpu, stretch)).collect::<Result<Vec<_>>>()?;
+            self.regions(model).into_iter().map(|region| read(&self.gpu, region)).collect::<Result<Vec<_>>>()?;
         if let Some(own) = &self.storage.contact {
             let count: u32 = bytemuck::pod_read_unaligned(&read(&self.gpu, (own.get("tallies"), 0..4))?);
             parts.push(read(&self.gpu, (own.get("contacts"), 0..u64::from(count) * Contact::min_size().get()))?);
@@ -37,15 +28,15 @@ impl GpuEngine {
 
     /// Straight after the state was replaced. Returns false, and changes nothing, if it is not of this build's kind.
     pub fn remember(&mut self, model: &Model, parts: &[Vec<u8>]) -> Result<bool> {
-        let mut stretches = self.stretches(model);
+        let mut regions = self.regions(model);
         let (contacts, length) =
             (self.storage.contact.as_ref().map(|own| own.get("contacts")), parts.last().map_or(0, Vec::len));
-        stretches.extend(contacts.map(|contacts| (contacts, 0..contacts.size().min(length as u64 / 4 * 4))));
-        if !stretches.iter().map(|(_, bytes)| bytes.end - bytes.start).eq(parts.iter().map(|part| part.len() as u64)) {
+        regions.extend(contacts.map(|contacts| (contacts, 0..contacts.size().min(length as u64 / 4 * 4))));
+        if !regions.iter().map(|(_, bytes)| bytes.end - bytes.start).eq(parts.iter().map(|part| part.len() as u64)) {
             return Ok(false);
         }
         let mut encoder = self.gpu.encoder();
-        for ((buffer, bytes), part) in stretches.iter().zip(parts).filter(|(_, part)| !part.is_empty()) {
+        for ((buffer, bytes), part) in regions.iter().zip(parts).filter(|(_, part)| !part.is_empty()) {
             self.uploader.write_once(&mut encoder, buffer, bytes.start, part);
         }
         self.gpu.wait_for(self.gpu.submit(encoder))?;
@@ -65,15 +56,15 @@ impl GpuEngine {
         pairs.as_chunks().0[..words("tallies")[2] as usize].iter().filter_map(nodes).collect()
     }
 
-    fn stretches(&self, model: &Model) -> Vec<Stretch<'_>> {
+    fn regions(&self, model: &Model) -> Vec<Region<'_>> {
         let (storage, attachments) = (&self.storage, model.attachments());
-        let mut stretches = vec![(&storage.status, STATUS_BYTES..storage.status.size())];
+        let mut regions = vec![(&storage.status, STATUS_BYTES..storage.status.size())];
         if Scheme::of(model) == Scheme::Implicit && model.particles() > 0 {
             let start = |plane: u32| HEAD_BYTES * u64::from(plane) * model.particles() as u64;
-            stretches.push((&storage.scratch, start(HISTORY_PLANES.start)..start(HISTORY_PLANES.end)));
+            regions.push((&storage.scratch, start(HISTORY_PLANES.start)..start(HISTORY_PLANES.end)));
         }
         let carried_pins = attachments.carried_pins.len() as u64;
-        stretches.extend(
+        regions.extend(
             storage
                 .pins
                 .iter()
@@ -82,18 +73,18 @@ impl GpuEngine {
         );
         let constraints =
             storage.constraints.iter().map(|constraints| (constraints, 0..storage.body_count * CONSTRAINTS_BYTES));
-        stretches.extend(
+        regions.extend(
             constraints.flat_map(|constraints| [constraints, (&storage.bodies, 0..storage.body_count * BODY_BYTES)]),
         );
-        stretches.extend(storage.contact.iter().map(|own| whole(own.get("tallies"))));
+        regions.extend(storage.contact.iter().map(|own| whole(own.get("tallies"))));
         // Only the nodes' anchors are needed.
-        stretches
+        regions
             .extend(storage.contact.iter().filter(|_| !attachments.ties.is_empty()).map(|own| whole(own.get("nodes"))));
-        stretches
+        regions
     }
 }
 
-pub(super) fn read(gpu: &Gpu, (buffer, bytes): Stretch) -> Result<Vec<u8>> {
+pub(super) fn read(gpu: &Gpu, (buffer, bytes): Region) -> Result<Vec<u8>> {
     if bytes.is_empty() {
         return Ok(Vec::new());
     }
@@ -120,24 +111,14 @@ impl GpuEngine {
         self.storage.contact.iter().for_each(|contact| encoder.clear_buffer(contact.get("impulses"), 0, None));
     }
 
-    /// Waits for all work. See [`Host::take_impulses`](crate::pipeline::Host::take_impulses).
-    pub fn read_impulses(&self, model: &Model) -> Result<(Vec<Vec3>, Vec<DVec3>)> {
-        let loads = &self.storage.loads;
-        let reactions: Vec<Vec4> =
-            bytemuck::pod_collect_to_vec(&read(&self.gpu, (loads, self.storage.load_bytes()..loads.size()))?);
-        let mut impulses = vec![DVec3::ZERO; model.colliders().len()];
-        if let Some(contact) = &self.storage.contact {
-            let sums: Vec<[[[u32; 2]; 3]; 2]> =
-                bytemuck::pod_collect_to_vec(&read(&self.gpu, whole(contact.get("impulses")))?);
-            let vector = |axes: [[u32; 2]; 3]| {
-                let [low, high] = [0, 1].map(|word| UVec3::from(axes.map(|words| words[word])).as_dvec3());
-                (high + low / (f64::from(u32::MAX) + 1.0)) / IMPULSE_UNITS
-            };
-            impulses
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(impulse, [along, against])| *impulse = vector(along) - vector(against));
-        }
-        Ok((reactions.into_iter().map(Vec4::truncate).collect(), impulses))
+    /// Those of the frame that was measured last.
+    pub fn download_impulses(&self, encoder: &mut wgpu::CommandEncoder) -> Result<ImpulseDownload> {
+        let (storage, mut copy) = (&self.storage, |region| self.staging.copy(&self.gpu, encoder, region));
+        let reactions =
+            (storage.reaction_bytes > 0).then(|| (&storage.loads, storage.load_bytes()..storage.loads.size()));
+        Ok(ImpulseDownload {
+            reactions: reactions.map(&mut copy).transpose()?,
+            on_colliders: storage.contact.as_ref().map(|contact| copy(whole(contact.get("impulses")))).transpose()?,
+        })
     }
 }

@@ -5,7 +5,7 @@ use crate::backends::gpu::bodies::MotionKernel;
 use crate::backends::gpu::capacity::dispatches_a_submit;
 use crate::backends::gpu::contact::Job;
 use crate::backends::gpu::passes::{DISPATCHES_BESIDE_SUBSTEPS, Dispatch};
-use crate::backends::gpu::scheme::{self, Scheme};
+use crate::backends::gpu::scheme;
 use crate::backends::gpu::source::Entry;
 use crate::backends::gpu::storage::TABLE_STRIDE;
 use crate::backends::gpu::timer::{MAX_TIMED_PASSES, StageTimer};
@@ -58,7 +58,7 @@ impl GpuEngine {
         if model.has_local_wind() && span.substeps.start == 0 {
             self.uploader.write(encoder, &self.storage.cloths, &encode(&layout::Cloth::all(span)));
         }
-        let forgets = !matches!(Scheme::of(model), Scheme::Adaptive | Scheme::Implicit) || !span.is_fresh;
+        let forgets = !model.scene().solver.integrator.iterates() || !span.is_fresh;
         let has_periods = model.rounds().or(model.bending_periods()).is_some();
         let is_steady =
             !(any_moves || self.passes.features.tracks || has_periods || span.has_movers() || model.has_local_wind())
