@@ -206,9 +206,11 @@ fn bench_prints_a_table_json_and_a_plot() {
     assert_eq!(rows[7]["dispatches_per_frame"], 4);
     assert_mentions(&folder.text("rates.svg"), &["<svg", "cpu, draped", "<polyline"]);
     assert!(folder.text("a.csv").starts_with("backend,adapter,") && folder.text("a.csv").lines().count() == 9);
-    assert_mentions(&folder.text("a.md"), &["| cpu | 16² | draped |", "over cpu, draped: ", "driver"]);
+    assert_mentions(&folder.text("a.md"), &["| cpu | 16² | draped |", "over cpu, draped: ", "driver", "thread"]);
+    ["a.csv", "a.md"].into_iter().for_each(|name| assert_mentions(&folder.text(name), &["cotton sheet", " cores"]));
     let report = folder.run("bench scene.toml --backend cpu --frames 2 --min-time 0 --json").json();
     assert_eq!((&report["results"][0]["particles"], &report["results"][0]["repeats"]), (&json!(67), &json!(3)));
+    assert_eq!(report["results"][0]["workload"], "scene.toml");
 }
 
 #[cfg(target_os = "linux")]

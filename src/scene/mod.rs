@@ -118,6 +118,12 @@ impl Scene {
         }
     }
 
+    /// Whether it has anything that forces move: a cloth or a rigid body.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_dynamic(&self) -> bool {
+        !self.cloths.is_empty() || self.colliders.iter().any(|collider| collider.mass.is_some())
+    }
+
     /// The one collider of that `name`.
     pub(crate) fn collider_named(&self, name: &str) -> Result<usize, String> {
         let mut namesakes =

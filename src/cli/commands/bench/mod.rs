@@ -109,7 +109,7 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
     if frames == Some(0) {
         return Err(Failure::bad_input("there is nothing to time in 0 frames; use --frames 1 or more"));
     }
-    if scene.as_ref().is_some_and(|own| own.cloths.is_empty() && own.colliders.iter().all(|own| own.mass.is_none())) {
+    if scene.as_ref().is_some_and(|scene| !scene.is_dynamic()) {
         return Err(Failure::bad_input("there is nothing to time: the scene has no cloth and no rigid body"));
     }
     interrupt::listen(|| {});
@@ -118,7 +118,7 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
     }
     let plot = crate::cli::plot::create(arguments.plot.as_deref())?;
     let tables = arguments.tables.iter().map(|path| table::File::create(path)).collect::<Outcome<Vec<_>>>()?;
-    let (mut rows, mut heading) = (Vec::new(), String::new());
+    let (mut rows, mut heading, workload) = (Vec::new(), String::new(), workload_name(arguments));
     for variants in plan(arguments)? {
         let sizes = if scene.is_some() { &arguments.sizes[..1] } else { &arguments.sizes };
         for (options, &size) in sizes.iter().flat_map(|size| variants.iter().map(move |options| (options, size))) {
@@ -126,7 +126,11 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
             let mut simulation = Simulation::with_options(scene.as_ref().unwrap_or(&sheet), options.clone())?;
             let own = format!("{} ({})", simulation.backend(), console::describe_adapter(&simulation));
             if std::mem::replace(&mut heading, own) != heading && !arguments.json {
-                print(format_args!("{heading}, in million particle-steps a second\n{}", table::heading()))?;
+                print(format_args!(
+                    "{} on {heading}, in million particle-steps a second\n{}",
+                    workload,
+                    table::heading()
+                ))?;
             }
             super::warm_up(&mut simulation)?;
             let measured = match frames {
@@ -139,7 +143,7 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
                 None => measure_sheet(&mut simulation, size, arguments.min_time)?,
             };
             measured.iter().filter(|_| !arguments.json).try_for_each(|row| print(table::line(row)))?;
-            rows.extend(measured);
+            rows.extend(measured.into_iter().map(|row| Row { workload: workload.clone(), ..row }));
         }
     }
     if let Some(file) = plot {
@@ -151,6 +155,14 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
         return console::print_json(&json!({ "machine": machine, "results": rows, "findings": findings }));
     }
     findings.iter().chain([&machine]).try_for_each(print)
+}
+
+/// What is timed, as the command line has asked for it.
+fn workload_name(Arguments { scene, overrides, self_collision, .. }: &Arguments) -> String {
+    console::in_one_line(match scene {
+        Some(path) => overrides.sets.iter().fold(path.display().to_string(), |name, set| format!("{name} --set {set}")),
+        None => format!("cotton sheet{}", if *self_collision { " with self-collision" } else { "" }),
+    })
 }
 
 /// For each backend, the options to try. Sizes that a backend cannot hold are refused here.

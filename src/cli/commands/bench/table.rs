@@ -57,6 +57,9 @@ pub struct Row {
     pub share_of_real_time: f64,
     /// The share of each in the time, in words.
     pub stages: Option<String>,
+    /// The scene with its overrides, or the sheet.
+    pub workload: String,
+    pub machine: String,
 }
 
 impl Row {
@@ -90,6 +93,8 @@ impl Row {
             milliseconds_per_frame: 1e3 * frame_seconds / share_of_real_time,
             share_of_real_time,
             stages: None,
+            workload: String::new(),
+            machine: machine(),
         }
     }
 
@@ -168,7 +173,7 @@ pub fn best(rows: &[Row]) -> impl Iterator<Item = &Row> + Clone {
     rows.iter().filter(move |row| !rows.iter().any(|other| is_beaten(row, other)))
 }
 
-/// The ratio of the GPU to the CPU, the stages, the best shapes, the sizes that run in real time, and the driver.
+/// The ratio of the GPU to the CPU, the stages, the best shapes, the sizes that run in real time, and what each backend ran on.
 pub fn findings(all: &[Row]) -> Vec<String> {
     let (rows, mut findings) = (best(all).filter(|row| row.pose != "falling").collect::<Vec<_>>(), Vec::new());
     for own in rows.chunk_by(|a, b| a.backend == b.backend) {
@@ -204,7 +209,8 @@ pub fn findings(all: &[Row]) -> Vec<String> {
             Some(size) => format!("{engine}: the largest of these sizes that drapes in real time is {size}²"),
             None => format!("{engine}: none of these sizes drapes in real time"),
         }));
-        findings.extend(own[0].driver.iter().map(|driver| format!("{engine}: {}, driver {driver}", own[0].adapter)));
+        let driver = own[0].driver.as_ref().map_or_else(String::new, |driver| format!(", driver {driver}"));
+        findings.push(format!("{engine}: {}{driver}", own[0].adapter));
     }
     findings
 }
@@ -237,7 +243,9 @@ impl File {
     }
 
     fn markdown(&mut self, rows: &[Row], machine: &str, findings: &[String]) -> std::io::Result<()> {
-        writeln!(self.file, "{machine}. Rates are in million particle-steps a second.\n")?;
+        // In a code block, a path is never taken for markup.
+        let workload = rows.first().map_or("", |row| &row.workload).replace('\r', " ");
+        writeln!(self.file, "{machine}. Rates are in million particle-steps a second, for:\n\n    {workload}\n")?;
         writeln!(self.file, "| backend | {} |", COLUMNS.map(|column| column.0).join(" | "))?;
         writeln!(self.file, "|---{}|", "|--:".repeat(COLUMNS.len()))?;
         rows.iter().try_for_each(|row| writeln!(self.file, "| {} | {} |", row.engine(), row.cells().join(" | ")))?;
