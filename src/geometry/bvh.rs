@@ -30,12 +30,12 @@ impl Tree {
 
     /// Puts `items` in the order of their facets.
     pub fn sorting<T: Copy>(items: &mut [T], facet: impl Fn(&T) -> [Vec3; 3]) -> Self {
-        let (facets, mut nodes) = (Vec::from_iter(items.iter().map(&facet)), Vec::with_capacity(2 * items.len()));
+        let (facets, mut nodes) = (Vec::from_iter(items.iter().map(facet)), Vec::with_capacity(2 * items.len()));
         let mut centres: Vec<_> = facets.iter().map(|&[a, b, c]| a + b + c).zip(0..).collect();
         split(&mut nodes, &mut centres, &facets, 0);
         let sorted: Vec<_> = centres.iter().map(|&(_, index)| items[index as usize]).collect();
         items.copy_from_slice(&sorted);
-        Self { nodes, facets: items.iter().map(facet).collect() }
+        Self { nodes, facets: centres.iter().map(|&(_, index)| facets[index as usize]).collect() }
     }
 
     /// The facets whose boxes touch the one from `low` to `high`.

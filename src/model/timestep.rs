@@ -187,9 +187,7 @@ impl Fitting<'_> {
 
     /// Rigid bodies meet cloth between substeps, so those must be as short as explicit ones, whatever the integrator.
     fn coupled(&self) -> f64 {
-        let is_bound_already =
-            !matches!(self.integrator, Integrator::Adaptive | Integrator::ImplicitEuler | Integrator::Bdf2);
-        if self.collider_set.bodies.is_empty() || is_bound_already {
+        if self.collider_set.bodies.is_empty() || !self.integrator.iterates() {
             return 1.0;
         }
         let steps = self.cloths.iter().map(|cloth| self.spectrum(cloth).largest_step(Integrator::SemiImplicitEuler));

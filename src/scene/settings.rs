@@ -159,6 +159,17 @@ pub enum Integrator {
     Bdf2,
 }
 
+impl Integrator {
+    pub(crate) fn is_implicit(self) -> bool {
+        matches!(self, Self::ImplicitEuler | Self::Bdf2)
+    }
+
+    /// Whether a substep repeats something until a tolerance is met.
+    pub(crate) fn iterates(self) -> bool {
+        self == Self::Adaptive || self.is_implicit()
+    }
+}
+
 super::named!(Integrator, "integrator", {
     SemiImplicitEuler = "semi-implicit-euler",
     Verlet = "verlet",

@@ -53,7 +53,9 @@ fn strides_of(vertices: vec3u) -> mat3x3f {
 
 // Now, from the body's `origin` in the mesh's axes. Subtracting that first keeps small triangles flat on a large mesh.
 fn places_of(vertices: vec3u, origin: vec3f) -> mat3x3f {
-    return first_positions(vertices) - mat3x3f(origin, origin, origin) + strides_of(vertices) * (substep.elapsed / substep.frame_seconds);
+    let first = first_positions(vertices);
+    let offsets = mat3x3f(between_origins(origin, first[0]), between_origins(origin, first[1]), between_origins(origin, first[2]));
+    return offsets + strides_of(vertices) * (substep.elapsed / substep.frame_seconds);
 }
 
 // Offers those of a mesh with that `placement` to the manifolds.

@@ -39,7 +39,8 @@ pub fn caption(ui: &Ui, pane: Rect, run: &Run) {
     let model = run.simulation.model();
     let text = format!("{}, {} substeps", model.scene().solver.integrator, model.substeps());
     let painter = ui.painter_at(pane);
-    painter.text(pane.min + vec2(MARGIN, MARGIN), Align2::LEFT_TOP, text, FontId::proportional(14.0), Color32::BLACK);
+    let lines = painter.layout(text, FontId::proportional(14.0), Color32::BLACK, pane.width() - 2.0 * MARGIN);
+    painter.galley(pane.min + vec2(MARGIN, MARGIN), lines, Color32::BLACK);
     painter.vline(pane.left(), pane.y_range(), (2.0, ui.visuals().panel_fill));
 }
 
@@ -75,7 +76,7 @@ fn plot<const COUNT: usize>(ui: &mut Ui, title: &str, names: [&str; COUNT], samp
     let height = |value: f64| unit.map_or(value, |unit| (value / unit).asinh());
     ui.horizontal(|ui| {
         ui.spacing_mut().item_spacing.x = 4.0;
-        ui.label(if unit.is_some() { format!("{title}, log") } else { title.to_owned() });
+        ui.label(if unit.is_some() { format!("{title}, symlog") } else { title.to_owned() });
         names.into_iter().zip(INKS).for_each(|(name, ink)| drop(ui.label(RichText::new(name).small().color(ink))));
     });
     let (area, painter) = ui.allocate_painter(ui.available_size().max(egui::Vec2::ZERO), Sense::hover());
@@ -89,10 +90,10 @@ fn plot<const COUNT: usize>(ui: &mut Ui, title: &str, names: [&str; COUNT], samp
         painter.add(Shape::line(samples.iter().enumerate().map(point).collect(), (1.2, ink)));
     }
     for (corner, value) in [(Align2::LEFT_TOP, high), (Align2::LEFT_BOTTOM, low)] {
-        let text = if value == 0.0 || (0.1..1e4).contains(&value.abs()) {
-            format!("{value:.2}")
-        } else {
-            format!("{value:.1e}")
+        let text = match value.abs() {
+            0.0 => "0".to_owned(),
+            0.1..1e4 => format!("{value:.2}"),
+            _ => format!("{value:.1e}"),
         };
         painter.text(corner.pos_in_rect(&inside), corner, text, FontId::proportional(10.0), Color32::GRAY);
     }

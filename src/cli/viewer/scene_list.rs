@@ -28,8 +28,8 @@ impl Entry {
     }
 
     /// A mesh starts paused, so that it can be pinned before it falls.
-    pub fn is_mesh(&self, scene: &Scene) -> bool {
-        scene.files().contains(&self.path) && scene.cloths.iter().all(|cloth| cloth.sewing_pattern.is_none())
+    pub fn is_mesh(&self) -> bool {
+        crate::formats::has_known_extension(&self.path)
     }
 }
 

@@ -35,8 +35,6 @@ pub struct Session {
     pub speed: f64,
     pub saving: Saving,
     pub is_paused: bool,
-    /// Whether a mesh file was opened as the scene.
-    shows_mesh: bool,
     /// Frames to step although it is paused.
     pub single_steps: u32,
     /// Why the scene's file could not be read again, why the last action or step failed, and what it achieved.
@@ -75,7 +73,6 @@ impl Session {
             speed: 1.0,
             saving: Saving::default(),
             is_paused: false,
-            shows_mesh: false,
             single_steps: 0,
             load_problem: None,
             problem: None,
@@ -199,9 +196,8 @@ impl Session {
         let scene = self.preview.as_ref().map_or(&self.scene, |preview| &preview.pending.0);
         let files = scene.files();
         // A mesh's pause ends with it, and garments are put on with the panel and its Play button hidden.
-        let stays_paused = self.is_paused && !self.shows_mesh && self.preview.is_none();
-        self.shows_mesh = entry.is_mesh(scene);
-        self.is_paused = self.shows_mesh || stays_paused;
+        let stays_paused = self.is_paused && !self.scenes.entry().is_mesh() && self.preview.is_none();
+        self.is_paused = entry.is_mesh() || stays_paused;
         self.saving.stem = entry.path.file_stem().unwrap_or_default().to_string_lossy().into();
         (self.load_problem, self.chosen_cloth, self.chosen_collider) = (None, 0, 0);
         self.scenes.show(entry);

@@ -11,7 +11,6 @@ use super::pair::Class;
 use crate::math::{MAX_LANES, Quad, Real, Scalar, TINY, Vector};
 use crate::model::{Model, Topology};
 use crate::physics::contact::impulse;
-use crate::scene::Integrator;
 use crate::threads::Threads;
 
 /// The share of a sweep's impulse that the force takes over. With all of it, the force would repeat an impact.
@@ -78,7 +77,7 @@ impl Sweep {
 
 /// In 1/s.
 pub fn force_rate(model: &Model) -> f64 {
-    let is_implicit = matches!(model.scene().solver.integrator, Integrator::ImplicitEuler | Integrator::Bdf2);
+    let is_implicit = model.scene().solver.integrator.is_implicit();
     (if is_implicit { IMPLICIT_FORCE_GAIN } else { FORCE_GAIN }) / model.substep_seconds()
 }
 

@@ -59,8 +59,7 @@ impl FrameError {
 pub fn distance(model: &Model, tested: Point, reference: Point) -> f64 {
     let rounding = (reference.position.abs() - FINE_RANGE).max(Vec3::ZERO) * f32::EPSILON;
     let apart = ((tested.position - reference.position).abs() - rounding).max(Vec3::ZERO).length();
-    let half_substep = 0.5 / (model.scene().solver.fps * f64::from(model.substeps()));
-    f64::from(apart).max(f64::from(tested.velocity.distance(reference.velocity)) * half_substep)
+    f64::from(apart).max(f64::from(tested.velocity.distance(reference.velocity)) * model.substep_seconds() / 2.0)
 }
 
 pub struct Ending {

@@ -12,7 +12,6 @@ mod plot;
 
 use std::path::PathBuf;
 
-use crate::scene::Integrator;
 use crate::{Backend, Gpu, Model, Simulation};
 use serde_json::json;
 
@@ -58,7 +57,7 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     // Each substep rounds every position.
     let roundings = (f64::from(model.substeps()) / 500.0).round();
     // Implicit steps are long, so what a contact's impulse loses to rounding moves a vertex further.
-    let is_implicit = matches!(model.scene().solver.integrator, Integrator::ImplicitEuler | Integrator::Bdf2);
+    let is_implicit = model.scene().solver.integrator.is_implicit();
     let least = if is_implicit { 2.0 } else { 1.0 };
     let tolerance = arguments.tolerance.unwrap_or(size.max(roundings).clamp(least, 5.0) / 1e6);
     if !(0.0..f64::INFINITY).contains(&tolerance) {
@@ -70,8 +69,7 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     if frames == 0 {
         return Err(Failure::bad_input("there is nothing to compare in 0 frames; use --frames 1 or more"));
     }
-    let has_bodies = model.scene().colliders.iter().any(|collider| collider.mass.is_some());
-    if model.particles() == 0 && !has_bodies {
+    if !model.scene().is_dynamic() {
         return Err(Failure::bad_input("there is nothing to compare: the scene has no cloth and no rigid body"));
     }
     let backend = match arguments.backend {
@@ -111,6 +109,7 @@ pub fn compare(arguments: &Arguments) -> Outcome {
         // Once there is a fault, the verdict stands, and nudges would only take time.
         if arguments.tolerance.is_none() && error.size() > tolerance && first_fault.is_none() {
             // Rigid bodies do not tell whether they have met.
+            let has_bodies = !model.collider_set().bodies.is_empty();
             let has_contact = expected.is_on_collider || reference.effort().contacts > contacts || has_bodies;
             let ends = [&ended.points[..], &expected.points];
             error.rounding = nudge::explain((&before, &start), ends, (tolerance, has_contact), &options)?;

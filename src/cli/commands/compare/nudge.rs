@@ -3,7 +3,6 @@
 //! A steady fault is there from any such start, and the reference ends alike from all. Rounding fails one of those.
 
 use crate::glam::Vec3;
-use crate::scene::Integrator;
 use crate::{Backend, Checkpoint, Model, Options, Simulation, State};
 
 use super::frame::{FrameError, OUTLIER_FACTOR, Point, distance, step_from};
@@ -54,9 +53,7 @@ pub fn explain(
         return Ok(Some(Rounding::Accumulation(error)));
     }
     // An error that comes and goes is rounding only where it can tip a decision: a contact's, or when an iteration ends.
-    let iterates =
-        matches!(model.scene().solver.integrator, Integrator::Adaptive | Integrator::ImplicitEuler | Integrator::Bdf2);
-    let may_tip = has_contact || (iterates && error <= OUTLIER_FACTOR * tolerance);
+    let may_tip = has_contact || (model.scene().solver.integrator.iterates() && error <= OUTLIER_FACTOR * tolerance);
     let mut reference = Simulation::with_options(model.scene(), Backend::Reference)?;
     let mut tested = Simulation::with_options(model.scene(), options.clone())?;
     // A backend takes no warm starts from another's checkpoint. So each side gets the other's, and both start alike.
