@@ -135,6 +135,18 @@ fn automatic_substeps_turn_a_body_by_under_a_fiftieth() {
 }
 
 #[test]
+fn many_short_substeps_do_not_tilt_a_spinning_body() {
+    let (mut scene, mut ball) = (scene_of([]), Collider::sphere(0.04).with_mass(0.03).rotated([151.0, -175.0, -150.0]));
+    ball.angular_velocity = DVec3::new(-38.0, 3.0, -14.0);
+    let exact = DQuat::from_scaled_axis(ball.angular_velocity / 30.0) * muslin::scene::orientation(ball.rotation);
+    (scene.colliders, scene.solver.fps, scene.solver.substeps) = (vec![ball], 30.0, Some(2000));
+    for backend in BACKENDS {
+        let radians = 2.0 * (step_frames(&mut start(&scene, backend), 1).colliders[0].orientation - exact).length();
+        assert!(radians < 5e-6, "{backend}: {radians}");
+    }
+}
+
+#[test]
 fn a_body_hangs_from_the_cloth_that_is_attached_to_it() {
     let strip = Cloth::grid([2, 5], [0.1, 0.4]).made_of(stretchy(500.0)).rotated([90.0, 0.0, 0.0]);
     let mut scene = scene_of([strip.pinned(Pin::edge(Edge::MinusZ)).pinned(Pin::edge(Edge::PlusZ).attached_to("bob"))]);

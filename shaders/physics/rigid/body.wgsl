@@ -102,10 +102,11 @@ fn gyroscopic_change(spin: vec3f, inertia: vec3f, seconds: f32) -> vec3f {
     return inverted(slope) * cross(momentum, spin) * seconds;
 }
 
-// Of unit quaternions: first the turn `old`, then `step`.
+// Of unit quaternions: first the turn `old`, then `step`. The change, which also restores the length, is added last.
+// Scaling `old` by nearly one would round it the same way in every substep, and so tilt a spinning body.
 fn product(step: vec4f, old: vec4f) -> vec4f {
-    let axis = step.w * old.xyz + old.w * step.xyz + cross(step.xyz, old.xyz);
-    return normalize(vec4f(axis, step.w * old.w - dot(step.xyz, old.xyz)));
+    let change = vec4f(old.w * step.xyz + cross(step.xyz, old.xyz), -dot(step.xyz, old.xyz));
+    return old + (change + old * (step.w - 1.0 + step.w * (1.0 - dot(old, old)) / 2.0));
 }
 
 // After `seconds` of free flight.
