@@ -94,6 +94,8 @@ fn cape() -> Cloth {
     let collar = Pin::within([-0.15, 1.4, -0.07], [0.15, 1.5, 0.0]).attached_to("runner").on_joint("Chest");
     let mut cape = Cloth::grid([25, 28], [0.9, 1.0]).at([0.0, 1.445, -0.56]).made_of(Fabric::Wool).pinned(collar);
     cape.material.thickness = 0.008;
+    // In m. A respawn or a correction by the network must not whip the cape.
+    cape.teleport_distance = Some(0.3);
     cape
 }
 

@@ -48,9 +48,7 @@ mod threads;
 mod warning;
 
 pub use backends::gpu::{Gpu, KernelShape};
-/// For the `muslin` command, and no part of the interface.
-#[doc(hidden)]
-pub use blocking::block_on;
+pub(crate) use blocking::block_on;
 pub use checkpoint::Checkpoint;
 pub use effort::Effort;
 pub use error::{Error, Result};

@@ -33,6 +33,8 @@ pub enum WarningKind {
     Solidified,
     /// An animation jumps when it starts over.
     AnimationJumps,
+    /// A key of the scene has no effect.
+    Unused,
     /// Rigid bodies differ too much in mass to be piled up.
     MassRatio,
     /// Steps were taken although they missed their tolerance.

@@ -229,8 +229,7 @@ fn a_requested_state_comes_without_waiting_and_is_of_its_frame() {
 #[test]
 fn forces_that_are_requested_equal_those_that_are_waited_for() {
     let on = |x: f64| Cloth::grid([5, 5], [0.1; 2]).made_of(stretchy(100.0)).at([x, 0.0005, 0.0]);
-    let mut pin = muslin::scene::Pin::vertices([0]);
-    pin.release = Some(0.03);
+    let pin = muslin::scene::Pin::vertices([0]).released_at(0.03);
     let (gpu, mut scene) = (host(128 << 20), scene_of([on(0.0).pinned(pin), on(1.0)]));
     scene.colliders.push(Collider::sphere(2.0).at([0.0, -2.0, 0.0]));
     scene.colliders.push(Collider::mesh(muslin::scene::Mesh::disc(0.2, 2)).at([1.0, 0.0, 0.0]));
@@ -248,4 +247,18 @@ fn forces_that_are_requested_equal_those_that_are_waited_for() {
         }
         assert!(state.collider_forces.unwrap().iter().all(|force| force.y < 0.0));
     }
+}
+
+#[test]
+fn the_mesh_follows_a_removal_that_a_new_scene_has_followed() {
+    let (gpu, mut scene) = (host(128 << 20), scene());
+    let mut simulation = start(&scene, Backend::Cpu);
+    let mut mesh = MeshBuffers::new(&gpu, simulation.model()).unwrap();
+    simulation.remove_cloth(simulation.cloth_handles()[0]).unwrap();
+    scene.cloths.remove(0);
+    simulation.reconfigure(&scene).unwrap();
+    let mut encoder = encoder(&gpu);
+    mesh.update(&mut encoder, &mut simulation).unwrap();
+    let drawn = read::<Vertex>(&gpu, encoder, mesh.vertices()).into_iter().map(|vertex| Vec3::from(vertex.position));
+    assert_eq!(Vec::from_iter(drawn), simulation.state().unwrap().positions);
 }

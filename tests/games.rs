@@ -290,3 +290,58 @@ fn a_garment_that_is_spawned_a_little_through_a_mesh_comes_free() {
         assert_within(mean(&state.positions).x, 7.0, 0.01, "its place");
     }
 }
+
+#[test]
+fn a_game_that_is_saved_after_edits_loads() {
+    let mut held = sheet([0.0; 3]).pinned(Pin::vertices([0]).attached_to("hook"));
+    (held.teleport_distance, held.ignored_motion) = (Some(1.0), 0.5);
+    let mut hooked = scene_of([held]);
+    hooked.colliders.push(Collider::sphere(0.1).named("hook").at([0.0, 1.0, 0.0]));
+    let (small, lone) = (|| Cloth::grid([3, 3], [0.2; 2]), scene_of([sheet([0.0; 3])]));
+    let check = |scene: &Scene, backend: Backend, edit: &dyn Fn(&mut Simulation) -> bool| {
+        let mut played = start(scene, backend);
+        assert!(edit(&mut played) && played.step().is_ok());
+        let mut loaded = start(&Scene::from_toml(&played.scene().to_toml().unwrap()).unwrap(), backend);
+        loaded.restore(&played.checkpoint().unwrap()).unwrap();
+        assert_eq!(step_frames(&mut loaded, 1), step_frames(&mut played, 1));
+    };
+    check(&hooked, Backend::Cpu, &|own| own.remove_collider(0).is_ok());
+    check(&hooked, Backend::Cpu, &|own| own.remove_pin(0, 0).is_ok());
+    check(&lone, Backend::Cpu, &|own| own.remove_cloth(own.cloth_handles()[0]).is_ok());
+    check(&scene_of([]), Backend::Gpu, &|own| {
+        [0.0, 5e3].iter().all(|&x| own.add_cloth(small().at([x, 0.0, 0.0])).is_ok())
+    });
+    hooked.cloths[0].pins.clear();
+    assert_eq!(Model::new(&hooked).unwrap().warnings()[0].kind(), WarningKind::Unused);
+}
+
+#[test]
+fn an_edit_leaves_the_solvers_of_other_islands_alone() {
+    let mut scene = scene_of([hanging(0.0), hanging(9.0)]);
+    scene.solver.integrator = muslin::scene::Integrator::Bdf2;
+    let [mut plain, mut edited] = [(); 2].map(|()| start(&scene, Backend::Cpu));
+    for simulation in [&mut plain, &mut edited] {
+        step_frames(simulation, 2);
+    }
+    edited.add_pin(1, Pin::vertices([24]).released_at(0.06)).unwrap();
+    edited.add_collider(Collider::sphere(0.1).at([9.1, -0.2, 0.0])).unwrap();
+    let [expected, state] = [&mut plain, &mut edited].map(|simulation| step_frames(simulation, 12));
+    assert_eq!(state.positions[..25], expected.positions[..25]);
+    assert!(largest_distance(&state.positions[25..], &expected.positions[25..]) > 0.01);
+}
+
+#[test]
+fn gusts_are_those_of_where_a_cloth_is_however_it_got_there() {
+    let flat =
+        |offset: f32| Cloth::mesh(Mesh::new(&square(0.0).map(|corner| 0.1 * corner + Vec3::Z * offset), &SQUARE, &[]));
+    let mut scene =
+        scene_of([flat(0.0), flat(0.0).at([0.0, 0.0, 20.0]), flat(20.0), flat(0.0)].map(Cloth::without_self_collision));
+    (scene.world.wind, scene.world.gusts.strength, scene.world.drag) = (DVec3::X * 5.0, 0.3, 20.0);
+    let [mut first, mut resumed] = [(); 2].map(|()| start(&scene, Backend::Cpu));
+    first.teleport_cloth(3, [0.0, 0.0, 20.0], DQuat::IDENTITY).unwrap();
+    resumed.restore(&first.checkpoint().unwrap()).unwrap();
+    let velocities: Vec<_> = step_frames(&mut resumed, 20).velocities.chunks(4).map(mean).collect();
+    assert!(velocities[0].distance(velocities[1]) > 0.3, "{velocities:?}");
+    assert!(velocities[2..].iter().all(|velocity| velocity.distance(velocities[1]) < 0.01), "{velocities:?}");
+    assert_within(resumed.model().masses().sum(), 4.0 * resumed.model().cloths()[0].mass(), 1e-4, "the mass");
+}

@@ -139,9 +139,15 @@ fn a_paddle_at_ten_metres_a_second_flings_a_curtain_aside() {
     let mut scene = scene_of([curtain.pinned(Pin::edge(Edge::MinusZ))]);
     scene.world.air_density = 1.204;
     scene.colliders.push(Collider::cuboid(DVec3::new(0.3, 0.1, 0.01)).at([0.0, 0.2, -0.5]).moving([0.0, 0.0, 10.0]));
-    // Just after the blow it rings by chance. Had it stayed on the paddle, it would by now be metres long.
-    let state = step_seconds(&mut start(&scene, Backend::Cpu), 0.3);
-    assert!(state.measure().unwrap().max_strain < 0.1 && state.crossings().unwrap() == 0, "{:?}", state.measure());
+    // Cloth that stayed hooked on its corner would be stretched severalfold in a frame.
+    for height in [0.2, 0.203, 0.211] {
+        scene.colliders[0].position.y = height;
+        let mut simulation = start(&scene, Backend::Cpu);
+        let states = [(); 18].map(|()| step_frames(&mut simulation, 1));
+        let strains = states.each_ref().map(|state| state.measure().unwrap().max_strain);
+        assert!(strains.iter().all(|&strain| strain < 1.0) && strains[17] < 0.1, "{height}: {strains:.2?}");
+        assert_eq!(states[17].crossings().unwrap(), 0);
+    }
 }
 
 #[test]

@@ -63,6 +63,8 @@ pub(crate) struct Trailer {
     pub gaps: BTreeMap<usize, f64>,
     /// On each collider in the last frame, in N.
     pub forces: Option<Vec<DVec3>>,
+    /// By the first vertex of a cloth that has been teleported: where it feels the gusts, in m.
+    pub gust_places: BTreeMap<u32, DVec3>,
 }
 
 /// Why a cloth is not stepped.

@@ -257,6 +257,11 @@ impl ClothModel {
             }
     }
 
+    /// Where its middle vertex is at time 0, in m.
+    pub(crate) fn middle(&self) -> DVec3 {
+        self.initial_position(self.middle_vertex())
+    }
+
     /// The corners of a box around it at time 0, in world coordinates.
     pub(crate) fn initial_corners(&self) -> [DVec3; 8] {
         let fitted = self.fit.as_ref().map(|fit| crate::geometry::bvh::bounds_f64(fit.start.iter().copied()));

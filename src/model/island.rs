@@ -28,6 +28,19 @@ impl Members {
 }
 
 impl Model {
+    /// Whether an `other` model, which differs only by some pins and colliders, makes the same of these `members`.
+    pub(crate) fn has_same_island(&self, other: &Self, Members { cloths, colliders, .. }: &Members) -> bool {
+        let keeps_cloth = |&index: &usize| {
+            let anchors = [self, other].map(|own| {
+                own.anchors_of(index).map(|anchor| (anchor, anchor.holds_at(own.0.time))).collect::<Vec<_>>()
+            });
+            let collides = [self, other].map(|own| own.cloths().get(index).map(|cloth| cloth.self_collision));
+            anchors[0] == anchors[1] && collides[0] == collides[1]
+        };
+        let keeps_track = |&index: &usize| self.collider_set().tracks[index] == other.collider_set().tracks[index];
+        cloths.iter().all(keeps_cloth) && colliders.iter().all(keeps_track)
+    }
+
     /// With the substeps and the contacts that its `members` need by themselves.
     pub(crate) fn island(&self, Members { cloths, colliders, is_running }: &Members) -> Result<Self> {
         if *is_running && [cloths.len(), colliders.len()] == [self.cloths().len(), self.colliders().len()] {

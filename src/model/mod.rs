@@ -115,6 +115,12 @@ impl Model {
         for index in 0..scene.cloths.len() {
             let first_vertex = cloths.last().map_or(0, |cloth| cloth.vertices().end);
             cloths.push(ClothModel::new(scene, index, first_vertex, &mut warnings)?);
+            if scene.cloths[index].lacks_carrier() {
+                warnings.push(WarningKind::Unused.with(format!(
+                    "nothing carries {}, so `ignored_motion` and `teleport_distance` do nothing; give it `worn_by`, or a pin with `attach`",
+                    cloths[index].name()
+                )));
+            }
             if cloths[index].vertices().end > MAX_PARTICLES {
                 let problem = format!("it brings the scene past {MAX_PARTICLES} particles; use fewer");
                 return Err(scene.invalid(&format!("cloth.{index}"), problem));
@@ -368,6 +374,11 @@ impl Model {
     /// What [`surface_drag`](crate::physics::forces::air::surface_drag) takes for `cloth`, in s/m.
     pub(crate) fn exposure(&self, cloth: &ClothModel) -> f64 {
         self.substep_seconds() * self.scene().world.air_density / (2.0 * cloth.density)
+    }
+
+    /// The mass of each vertex, in kg. It is zero for a mesh's vertex that is welded to another, or that no triangle uses.
+    pub fn masses(&self) -> impl Iterator<Item = f64> {
+        self.cloths().iter().flat_map(|cloth| cloth.vertices().map(|vertex| cloth.vertex_mass(vertex)))
     }
 
     /// In kg. The vertex must exist.

@@ -92,7 +92,7 @@ pub(super) fn is_in_time([start, end]: [f64; 2], time: f64) -> bool {
 }
 
 /// One pin of the scene, or one vertex that a collider has grasped.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Anchor {
     cloth: usize,
     pub vertices: Vec<u32>,

@@ -1,7 +1,5 @@
 //! Decides which cloths collide with cloth. The default gives way where it cannot be had, and a stated key only to a blow-up.
 
-use glam::DVec3;
-
 use super::stability::SAFETY;
 use super::{ClothModel, Model};
 use crate::Result;
@@ -23,16 +21,23 @@ pub(super) fn decide(
 ) -> Result<Scene> {
     let colliding = || cloths.iter().filter(|cloth| cloth.self_collision);
     let particles: usize = colliding().map(|cloth| cloth.vertices().len()).sum();
+    let (mut scene, spread) = (scene.clone(), too_far_apart(colliding()).filter(|_| is_one_island));
     let hindrance = if particles > MAX_COLLIDING_PARTICLES as usize {
         Some(format!("{particles} particles are more than the {MAX_COLLIDING_PARTICLES} that it can take"))
     } else if scene.solver.allow_unstable {
         // Cloth that has blown up is near itself everywhere, and a frame would take minutes.
         Some("solver.allow_unstable lets it blow up".to_owned())
+    } else if spread.is_some() && scene.is_edited() {
+        // Cloths that are running are no longer where the scene starts them. The key is stated, so that it is saved too.
+        scene
+            .cloths
+            .iter_mut()
+            .filter(|cloth| cloth.self_collision)
+            .for_each(|cloth| *cloth = cloth.clone().self_colliding());
+        None
     } else {
-        // Cloths that are running are no longer where the scene starts them.
-        too_far_apart(colliding()).filter(|_| is_one_island && !scene.is_edited())
+        spread
     };
-    let mut scene = scene.clone();
     if let Some(hindrance) = hindrance.filter(|_| scene.cloths.iter().any(|cloth| cloth.collides_by_default())) {
         for (cloth, model) in scene.cloths.iter_mut().zip(&mut *cloths).filter(|(cloth, _)| cloth.collides_by_default())
         {
@@ -76,10 +81,6 @@ pub(super) fn too_far_apart<'a>(mut cloths: impl Iterator<Item = &'a ClothModel>
 }
 
 impl ClothModel {
-    fn middle(&self) -> DVec3 {
-        self.initial_position(self.middle_vertex())
-    }
-
     fn is_rounded_at(&self, distance: f64) -> bool {
         distance * f64::from(f32::EPSILON) > ROUNDED_SHARE * self.kept_thickness()
     }

@@ -12,7 +12,7 @@ use crate::scene::{Pin, Quantity, Scene};
 const HALF_WEIGHT_FREQUENCY: f64 = 30.0;
 
 /// Keeps one vertex near a place. Lengths are in m.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tether {
     pub vertex: u32,
     pub carrier: Option<Carrier>,

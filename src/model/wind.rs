@@ -80,7 +80,7 @@ impl Model {
         Environment {
             gravity: world.gravity,
             wind: world.wind,
-            gust_origin: Some(first.map_or(DVec3::ZERO, |cloth| cloth.centre)),
+            gust_origin: Some(first.map_or(DVec3::ZERO, ClothModel::middle)),
         }
     }
 
@@ -88,9 +88,9 @@ impl Model {
         !self.0.gusts.0.is_empty()
     }
 
-    /// Where the scene puts a cloth, in m/s, at `time` (s).
-    pub(crate) fn gust(&self, environment: &Environment, cloth: &ClothModel, time: f64) -> DVec3 {
-        let place = environment.gust_origin.map_or(DVec3::ZERO, |origin| cloth.centre - origin);
+    /// At a `place` (m) and a `time` (s), in m/s.
+    pub(crate) fn gust(&self, environment: &Environment, place: DVec3, time: f64) -> DVec3 {
+        let place = environment.gust_origin.map_or(DVec3::ZERO, |origin| place - origin);
         self.0.gusts.at(time, place) * environment.wind.length()
     }
 }

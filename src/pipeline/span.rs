@@ -36,6 +36,8 @@ pub(crate) struct Span<'a> {
     pub pin_goals: &'a BTreeMap<u32, DVec3>,
     /// By the first vertex of a cloth: the part of its wearer's velocity that it ignores, in m/s. Its air moves along.
     pub ignored_velocities: &'a BTreeMap<u32, DVec3>,
+    /// By the first vertex of a cloth that has been teleported: where it feels the gusts, in m.
+    pub gust_places: &'a BTreeMap<u32, DVec3>,
     /// Whether earlier steps say nothing about the first: the state or the kind of step was replaced.
     pub is_fresh: bool,
     /// Whether the first has to measure anew where attached vertices are on their colliders.
@@ -102,7 +104,8 @@ impl Span<'_> {
     /// On a cloth at both ends of the frame, in m/s. They change evenly in between.
     pub fn gusts(&self, cloth: &ClothModel) -> [DVec3; 2] {
         let times = [self.frame_start, self.frame_start + self.model.frame_seconds()];
-        let gusts = times.map(|time| self.model.gust(&self.environment, cloth, time));
+        let place = self.gust_places.get(&cloth.vertices().start).copied().unwrap_or_else(|| cloth.middle());
+        let gusts = times.map(|time| self.model.gust(&self.environment, place, time));
         self.ignored_velocities.get(&cloth.vertices().start).map_or(gusts, |ignored| gusts.map(|gust| gust + ignored))
     }
 

@@ -12,7 +12,7 @@ use crate::backends::gpu::storage::{HEAD_BYTES, STORAGE, UNIFORM, array_of};
 use crate::backends::gpu::{Gpu, Stored, Uploader, encode, layout};
 use crate::model::{Model, Pose};
 use crate::simulation::Moment;
-use crate::{Error, Result, Simulation, State};
+use crate::{Result, Simulation, State};
 
 const VERTEX_BYTES: u64 = size_of::<Vertex>() as u64;
 const TANGENT_BYTES: u64 = size_of::<[f32; 4]>() as u64;
@@ -172,11 +172,13 @@ impl MeshBuffers {
     /// If that is driven by [elapsed time](Simulation::advance), they lie between its last two states that this has seen.
     pub fn update(&mut self, encoder: &mut wgpu::CommandEncoder, simulation: &mut Simulation) -> Result<()> {
         let (moment, shown) = (simulation.moment(), simulation.shown_time());
-        let has_others = self.snapshots[0].moment.as_ref().is_some_and(|last| !last.handles().eq(moment.handles()));
-        if simulation.scene().is_edited() && (has_others || !self.fits(simulation.model())) {
+        // Another simulation of the same cloths goes on in the same buffers.
+        let has_others = self.snapshots[0].moment.as_ref().is_some_and(|last| {
+            let is_known = |handle| last.cloths.binary_search_by_key(&handle, |&(own, _)| own).is_ok();
+            !last.handles().eq(moment.handles()) && (simulation.scene().is_edited() || moment.handles().any(is_known))
+        });
+        if has_others || !self.fits(simulation.model()) {
             self.replace_cloths(encoder, simulation.model(), &moment)?;
-        } else if !self.fits(simulation.model()) {
-            return Err(Error::invalid("simulation", "its cloths are not those of these buffers; make new buffers"));
         }
         let stored = simulation.encode_edits_on(&self.gpu, encoder)?;
         if shown < moment.time && self.snapshots.len() == 1 {

@@ -162,6 +162,12 @@ impl Cloth {
             && (self.worn_by == collider.name || self.pins.iter().any(|pin| pin.attach == collider.name))
     }
 
+    /// Whether it has keys for following a collider, but no collider to follow.
+    pub(crate) fn lacks_carrier(&self) -> bool {
+        let is_carried = self.worn_by.is_some() || self.pins.iter().any(|pin| pin.attach.is_some());
+        !is_carried && (self.ignored_motion > 0.0 || self.teleport_distance.is_some())
+    }
+
     pub(crate) fn has_seams(&self) -> bool {
         self.sewing_pattern.is_some() || self.mesh.as_ref().is_some_and(|mesh| mesh.sew)
     }

@@ -118,6 +118,11 @@ impl Scene {
         }
     }
 
+    /// Whether [`open`](Self::open) takes a file of this name for a mesh.
+    pub(crate) fn is_mesh_file(path: &std::path::Path) -> bool {
+        crate::formats::has_known_extension(path)
+    }
+
     /// Whether it has anything that forces move: a cloth or a rigid body.
     #[cfg(feature = "cli")]
     pub(crate) fn is_dynamic(&self) -> bool {

@@ -94,6 +94,12 @@ impl Pin {
         self.skin || self.max_distance > 0.0 || self.weight < 1.0
     }
 
+    /// Takes hold of them only at `time` (s).
+    pub fn starting_at(mut self, time: f64) -> Self {
+        self.start = time;
+        self
+    }
+
     /// Lets them go at `time` (s).
     pub fn released_at(mut self, time: f64) -> Self {
         self.release = Some(time);

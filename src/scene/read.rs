@@ -35,7 +35,7 @@ impl Scene {
         let path = path_or_name.as_ref();
         let name = path.display().to_string();
         let looks_like_path = path.extension().is_some() || path.components().count() > 1;
-        let is_mesh = crate::formats::has_known_extension(path);
+        let is_mesh = Self::is_mesh_file(path);
         let is_pattern = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("json"));
         let text = if is_mesh {
             super::builtin::preview(path)?
@@ -122,7 +122,12 @@ fn build(mut source: Source, table: Table, sets: &[impl AsRef<str>]) -> Result<S
     }
     let tables = root.get("cloth").and_then(toml::Value::as_array).into_iter().flatten();
     let stated: Vec<_> = tables.map(|cloth| Stated(cloth.get("self_collision").is_some())).collect();
+    // `cloth = []` says that it is meant.
+    let lists_nothing = root.get("cloth").or(root.get("collider")).is_none();
     match serde_path_to_error::deserialize::<_, Scene>(root) {
+        Ok(_) if lists_nothing => {
+            Err(source.invalid("cloth", "the scene has no cloth and no collider; add a [[cloth]] table with a `grid`"))
+        }
         Ok(mut scene) => {
             scene.cloths.iter_mut().zip(stated).for_each(|(cloth, stated)| cloth.is_self_collision_stated = stated);
             Ok(Scene { source, ..scene })

@@ -38,7 +38,7 @@ impl Default for World {
     }
 }
 
-/// A seeded variation of the wind, which travels with it. Each cloth feels that of its `position`.
+/// A seeded variation of the wind, which travels with it. Each cloth feels it where its middle starts.
 #[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]

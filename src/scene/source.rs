@@ -19,7 +19,7 @@ pub(super) struct Source {
     pub folder: PathBuf,
     /// The keys that were set from outside the text.
     pub overridden: Vec<String>,
-    /// Whether a running simulation has changed it, which may leave it empty.
+    /// Whether a running simulation has changed it, so that its cloths may be far from where it puts them.
     pub is_edited: bool,
 }
 

@@ -98,9 +98,6 @@ impl Scene {
         if bodies > MAX_BODIES as usize {
             return keys.refuse("collider", format!("{bodies} have a `mass`; give one to at most {MAX_BODIES}"));
         }
-        if self.cloths.is_empty() && self.colliders.is_empty() && !self.source.is_edited {
-            return keys.refuse("cloth", "the scene has no cloth and no collider; add a [[cloth]] table with a `grid`");
-        }
         keys.count("cloth", self.cloths.len(), MAX_CLOTHS)?;
         keys.count("collider", self.colliders.len(), MAX_COLLIDERS)?;
         let mut particles = 0;
@@ -310,10 +307,6 @@ fn validate_wearing(keys: &Keys, cloth: &Cloth) -> Result<()> {
         Some(Err(problem)) if cloth.worn_by.is_some() => keys.refuse("worn_by", problem),
         Some(Ok(wearer)) if keys.scene.colliders[wearer].mass.is_some() => {
             keys.refuse_any(&following, "the cloth's wearer has a mass, and so is moved by it; remove one of them")
-        }
-        // Removing a collider leaves them behind.
-        None if !keys.scene.is_edited() => {
-            keys.refuse_any(&following, "nothing carries the cloth; give it `worn_by`, or a pin with `attach`")
         }
         _ => Ok(()),
     }

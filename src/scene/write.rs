@@ -14,7 +14,22 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Scene {
     /// The text of a scene file that reads back as an equal scene. Paths stay as they are written.
     pub fn to_toml(&self) -> Result<String> {
-        toml::to_string(self).map_err(|cause| Error::invalid("scene", format!("TOML cannot hold it: {cause}")))
+        let refuse = |cause: toml::ser::Error| Error::invalid("scene", format!("TOML cannot hold it: {cause}"));
+        let insists = |cloth: &Cloth| cloth.self_collision && !cloth.collides_by_default();
+        let is_empty = self.cloths.is_empty() && self.colliders.is_empty();
+        if !is_empty && !self.cloths.iter().any(insists) {
+            return toml::to_string(self).map_err(refuse);
+        }
+        // Serde leaves out an empty list and a default value, but here they mean something.
+        let mut scene = toml::Table::try_from(self).map_err(refuse)?;
+        let tables =
+            scene.entry("cloth").or_insert(toml::Value::Array(Vec::new())).as_array_mut().into_iter().flatten();
+        for (table, _) in
+            tables.filter_map(toml::Value::as_table_mut).zip(&self.cloths).filter(|(_, cloth)| insists(cloth))
+        {
+            table.insert("self_collision".to_owned(), true.into());
+        }
+        toml::to_string(&scene).map_err(refuse)
     }
 
     /// Writes a scene file, whose relative paths lead to the same files from its folder.

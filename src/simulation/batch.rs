@@ -381,6 +381,7 @@ impl Simulation {
             }
             for (cloth, own) in world.cloths().zip(world.model.cloths()) {
                 has_woken |= self.halts.remove(&cloth).is_some();
+                self.loads.forget_travel(&self.model.cloths()[cloth]);
                 self.edits.kicks.extract_if(self.model.cloths()[cloth].vertices(), |_, _| true).for_each(drop);
                 self.edits.set_state(cloth, Field::Initial);
                 self.edits.positions.insert(cloth, Field::Untangled(world.model.untangling_of(own)));

@@ -52,6 +52,7 @@ impl Simulation {
                 .filter_map(|(index, cloth)| Some((index, cloth.fit.clone()?)))
                 .collect(),
             ignored_velocities: self.loads.ignored_velocities.clone(),
+            gust_places: self.loads.gust_places.clone(),
             grasps: self.loads.grasps.clone(),
             gaps: (0..).zip(&self.kinematics.gaps).filter_map(|(hand, &gap)| Some((hand, gap?))).collect(),
             forces: self.forces.clone(),
@@ -118,6 +119,7 @@ impl Simulation {
         self.targets = contents.next_goals.iter().zip(next_poses).map(|(&goal, pose)| Target { goal, pose }).collect();
         self.loads.grabs = contents.grabs.clone();
         self.loads.ignored_velocities = checkpoint.trailer.ignored_velocities.clone();
+        self.loads.gust_places = checkpoint.trailer.gust_places.clone();
         self.loads.next_accelerations = contents.next_accelerations.clone();
         self.loads.next_pin_goals = contents.next_pin_goals.clone();
         self.loads.publish(&self.model, contents.grabs.keys().copied(), &mut self.edits);

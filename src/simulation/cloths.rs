@@ -72,7 +72,7 @@ impl Simulation {
         self.replace_cloths(&scene, &Vec::from_iter(0..index))?;
         for cloth in dressed {
             self.edits.set_state(cloth, Field::Initial);
-            self.loads.ignored_velocities.remove(&self.model.cloths()[cloth].vertices().start);
+            self.loads.forget_travel(&self.model.cloths()[cloth]);
             if let Some(Halt::Paused(_)) = self.halts.get(&cloth) {
                 self.halts.insert(cloth, Halt::Paused(self.carrier_placement(cloth)));
             }

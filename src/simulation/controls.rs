@@ -321,8 +321,8 @@ impl Simulation {
         if let Some(Halt::Paused(Some((position, orientation)))) = self.halts.get_mut(&cloth) {
             (*position, *orientation) = (jump.transform_point3(*position), rotation * *orientation);
         }
-        self.edits.kicks.range_mut(vertices.clone()).for_each(|(_, kick)| *kick = rotation * *kick);
-        self.loads.teleport(&self.model, vertices, jump, &mut self.edits);
+        self.edits.kicks.range_mut(vertices).for_each(|(_, kick)| *kick = rotation * *kick);
+        self.loads.teleport(&self.model, &self.model.cloths()[cloth], jump, &mut self.edits);
     }
 
     pub(super) fn body_edit(&mut self, slot: usize) -> &mut BodyEdit {

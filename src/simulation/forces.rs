@@ -71,7 +71,7 @@ impl Simulation {
     /// Records a whole frame as [`encode_step`](Self::encode_step) does, and [requests](Self::request_state) the state
     /// at its end, which comes with its [`collider_forces`](State::collider_forces). It never submits, polls or blocks.
     ///
-    /// The first call creates the buffers for the forces, so a game makes that one while it loads.
+    /// It creates the buffers for the forces in its first call, and in the first after the scene has changed.
     pub fn encode_step_measuring_forces(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<StateRequest> {
         if self.gpu().is_none() {
             return self.step_measuring_forces().and_then(|_| self.request_state(encoder));

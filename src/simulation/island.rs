@@ -45,6 +45,7 @@ pub(super) struct Input {
     poses: Vec<Option<[Arc<Pose>; 2]>>,
     pin_goals: BTreeMap<u32, DVec3>,
     ignored_velocities: BTreeMap<u32, DVec3>,
+    gust_places: BTreeMap<u32, DVec3>,
 }
 
 impl Island {
@@ -109,6 +110,7 @@ fn span<'a>(
         poses: &input.poses,
         pin_goals: &input.pin_goals,
         ignored_velocities: &input.ignored_velocities,
+        gust_places: &input.gust_places,
         is_fresh,
         reanchors,
         restarts,
@@ -130,14 +132,15 @@ impl Simulation {
 
     /// Without edits, and for no substep.
     pub(super) fn still_input(&self, Members { cloths, colliders, .. }: &Members, model: &Model) -> Input {
+        let selection = Selection { from: &self.model, cloths, to: model };
         Input {
             edits: Edits::default(),
             substeps: 0..0,
             colliders: colliders.iter().map(|&index| self.kinematics.states[index]).collect(),
             poses: colliders.iter().map(|&index| self.kinematics.poses[index].clone()).collect(),
-            pin_goals: Selection { from: &self.model, cloths, to: model }.by_vertex(&self.loads.pin_goals),
-            ignored_velocities: Selection { from: &self.model, cloths, to: model }
-                .by_vertex(&self.loads.ignored_velocities),
+            pin_goals: selection.by_vertex(&self.loads.pin_goals),
+            ignored_velocities: selection.by_vertex(&self.loads.ignored_velocities),
+            gust_places: selection.by_vertex(&self.loads.gust_places),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Keeps track of pins, grabs and forces, and tells the engine only of what changed.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use glam::{DAffine3, DVec3};
 
@@ -23,6 +22,8 @@ pub(super) struct Loads {
     pub pin_goals: BTreeMap<u32, DVec3>,
     /// See [`Span::ignored_velocities`](crate::pipeline::Span::ignored_velocities).
     pub ignored_velocities: BTreeMap<u32, DVec3>,
+    /// See [`Span::gust_places`](crate::pipeline::Span::gust_places).
+    pub gust_places: BTreeMap<u32, DVec3>,
 }
 
 impl Loads {
@@ -37,8 +38,11 @@ impl Loads {
         self.publish(model, led.into_keys().filter(|vertex| !self.pin_goals.contains_key(vertex)), edits);
     }
 
-    /// Takes the goals and the grabs of some `vertices` along with them.
-    pub fn teleport(&mut self, model: &Model, vertices: Range<u32>, jump: DAffine3, edits: &mut Edits) {
+    /// Takes the goals and the grabs of a cloth along with it.
+    pub fn teleport(&mut self, model: &Model, cloth: &ClothModel, jump: DAffine3, edits: &mut Edits) {
+        let vertices = cloth.vertices();
+        let place = self.gust_places.entry(vertices.start).or_insert_with(|| cloth.middle());
+        *place = jump.transform_point3(*place);
         let goals = [&mut self.next_pin_goals, &mut self.pin_goals]
             .into_iter()
             .flat_map(|goals| goals.range_mut(vertices.clone()));
@@ -46,6 +50,12 @@ impl Loads {
         goals.map(|(_, goal)| goal).chain(targets).for_each(|point| *point = jump.transform_point3(*point));
         self.ignored_velocities.entry(vertices.start).and_modify(|ignored| *ignored = jump.transform_vector3(*ignored));
         self.publish(model, self.grabs.range(vertices).map(|(&vertex, _)| vertex), edits);
+    }
+
+    /// For a cloth that is back where the scene starts it.
+    pub fn forget_travel(&mut self, cloth: &ClothModel) {
+        self.ignored_velocities.remove(&cloth.vertices().start);
+        self.gust_places.remove(&cloth.vertices().start);
     }
 
     /// Those of a cloth that have a load of any kind.
@@ -76,6 +86,7 @@ impl Loads {
             next_pin_goals: selection.by_vertex(&self.next_pin_goals),
             pin_goals: selection.by_vertex(&self.pin_goals),
             ignored_velocities: selection.by_vertex(&self.ignored_velocities),
+            gust_places: selection.by_vertex(&self.gust_places),
         }
     }
 

@@ -14,6 +14,8 @@ pub(super) struct Pending {
     model: Model,
     /// For each of its colliders, the place in the present model.
     sources: Vec<Option<usize>>,
+    /// Whether only pins and colliders have come or gone, so that the islands without those can go on as they are.
+    is_local: bool,
 }
 
 impl Simulation {
@@ -28,7 +30,7 @@ impl Simulation {
     /// their vertices where they are now, unless they have a `skin`, a `max_distance` or a `weight`. Colliders are recognised by name, or else by their place;
     /// one whose placement or velocity was changed starts over from there.
     pub fn reconfigure(&mut self, scene: &Scene) -> Result<()> {
-        self.replace_scene(scene, scene.collider_places_in(self.scene()))
+        self.replace_scene(scene, scene.collider_places_in(self.scene()), false)
     }
 
     /// Adds a collider from the next frame on, and returns its index. It starts where it is placed;
@@ -36,7 +38,7 @@ impl Simulation {
     pub fn add_collider(&mut self, collider: Collider) -> Result<usize> {
         let (mut scene, index) = (self.scene().clone(), self.scene().colliders.len());
         scene.colliders.push(collider);
-        self.replace_scene(scene.edited(), (0..index).map(Some).chain([None]).collect())?;
+        self.replace_scene(scene.edited(), (0..index).map(Some).chain([None]).collect(), true)?;
         Ok(index)
     }
 
@@ -47,7 +49,7 @@ impl Simulation {
         let removed = scene.colliders.remove(index);
         scene.cloths.iter_mut().for_each(|cloth| cloth.detach(&removed));
         let sources = (0..=scene.colliders.len()).filter(|&other| other != index).map(Some).collect();
-        self.replace_scene(scene.edited(), sources)?;
+        self.replace_scene(scene.edited(), sources, true)?;
         Ok(removed)
     }
 
@@ -71,7 +73,7 @@ impl Simulation {
         // Garments that can no longer be dressed keep the fit that they have.
         let dressed = Dressing::complete(self.newest_model(), &self.options).ok().flatten();
         if let Some(model) = dressed.and_then(|model| self.machine.admit(model).ok()) {
-            self.pending = Some(Pending { model, sources: Vec::new() });
+            self.pending = Some(Pending { model, sources: Vec::new(), is_local: false });
         }
         // Only a device can fail here, and the next step says so.
         _ = self.start_over();
@@ -116,12 +118,12 @@ impl Simulation {
         let mut scene = self.scene().clone();
         check_index("cloth", cloth, "the scene", scene.cloths.len())?;
         let result = edit(&mut scene.cloths[cloth].pins)?;
-        self.reconfigure(scene.edited())?;
+        self.replace_scene(scene.edited(), (0..self.targets.len()).map(Some).collect(), true)?;
         Ok(result)
     }
 
     /// `sources` has each collider's place in the newest model.
-    fn replace_scene(&mut self, scene: &Scene, mut sources: Vec<Option<usize>>) -> Result<()> {
+    fn replace_scene(&mut self, scene: &Scene, mut sources: Vec<Option<usize>>, mut is_local: bool) -> Result<()> {
         let mut scene = scene.clone();
         for (cloth, present) in
             scene.cloths.iter_mut().zip(&self.scene().cloths).filter(|(cloth, _)| cloth.fitting.fit.is_none())
@@ -147,28 +149,28 @@ impl Simulation {
         self.targets = sources.iter().enumerate().map(target).map(Option::unwrap_or_default).collect();
         if let Some(earlier) = &self.pending {
             sources.iter_mut().for_each(|source| *source = source.and_then(|source| earlier.sources[source]));
+            is_local &= earlier.is_local;
         }
-        self.pending = Some(Pending { model, sources });
+        self.pending = Some(Pending { model, sources, is_local });
         if self.is_between_frames() { self.adopt_pending() } else { Ok(()) }
     }
 
     /// Between frames, after the grasps have changed.
     pub(super) fn adopt_grasps(&mut self) -> Result<()> {
-        self.pending =
-            Some(Pending { model: self.model.clone(), sources: (0..self.targets.len()).map(Some).collect() });
+        self.pending = Some(self.with_other_pins(self.model.clone()));
         self.adopt_pending()
+    }
+
+    fn with_other_pins(&self, model: Model) -> Pending {
+        Pending { model, sources: (0..self.targets.len()).map(Some).collect(), is_local: true }
     }
 
     /// Between frames. It also takes up and lets go of the pins whose time has come.
     pub(super) fn adopt_pending(&mut self) -> Result<()> {
         let time = self.time();
-        let (model, sources) = match self.pending.take() {
-            Some(Pending { model, sources }) => (model.repinned(time).unwrap_or(model), sources),
-            None => match self.model.repinned(time) {
-                Some(model) => (model, (0..self.targets.len()).map(Some).collect()),
-                None => return Ok(()),
-            },
-        };
+        let pending = self.pending.take().or_else(|| Some(self.with_other_pins(self.model.repinned(time)?)));
+        let Some(Pending { model, sources, is_local }) = pending else { return Ok(()) };
+        let model = model.repinned(time).unwrap_or(model);
         self.loads.grasps.retain(|_, holder| {
             sources.iter().position(|&source| source == Some(*holder)).inspect(|&index| *holder = index).is_some()
         });
@@ -196,7 +198,10 @@ impl Simulation {
         };
         self.edits.bodies = Some(model.collider_set().bodies.iter().map(|own| body(own.collider)).collect());
         self.loads.publish(&model, models.map(|model| self.loads.all_vertices(model)).concat(), &mut self.edits);
-        self.islands.iter_mut().for_each(|island| island.is_stale = true);
+        for island in &mut self.islands {
+            let keeps_colliders = island.members.colliders.iter().all(|&own| sources.get(own) == Some(&Some(own)));
+            island.is_stale |= !(is_local && keeps_colliders && self.model.has_same_island(&model, &island.members));
+        }
         self.model = model;
         self.rearrange()
     }

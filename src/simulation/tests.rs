@@ -52,8 +52,7 @@ fn a_step_after_an_edit_creates_nothing() {
 
 #[test]
 fn timed_pins_and_edits_in_the_middle_of_a_frame_compile_ahead() {
-    let mut pin = Pin::edge(Edge::MinusX).attached_to("pole");
-    (pin.start, pin.release) = (0.01, Some(0.04));
+    let pin = Pin::edge(Edge::MinusX).attached_to("pole").starting_at(0.01).released_at(0.04);
     let (gpu, mut simulation) = start(flag(0.0).pinned(pin));
     let pins = [(); 4].map(|()| {
         created_by(&gpu, |encoder| simulation.encode_step(encoder).unwrap());

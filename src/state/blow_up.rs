@@ -1,6 +1,6 @@
 //! Tells an integration that has blown up from cloth that is only driven hard.
 
-use crate::model::ClothModel;
+use crate::model::{ClothModel, Environment};
 use crate::{Result, State};
 
 /// Cloth has blown up if it moves this many times as fast as the scene can drive it, and has this mean strain.
@@ -11,7 +11,7 @@ const STRAIN: f64 = 1.0;
 impl State {
     /// The first cloth that has far more energy than its fall, the wind and the colliders can have given it.
     ///
-    /// It goes by the scene alone, so it does not know of a program's forces, impulses or grabs.
+    /// It does not take a program's forces, impulses or grabs into account.
     pub fn blown_up_cloth(&self) -> Result<Option<&ClothModel>> {
         self.check()?;
         Ok(self.model().cloths().iter().find(|cloth| {
@@ -27,15 +27,15 @@ impl State {
 
     /// In m/s.
     fn driven_speed(&self, cloth: &ClothModel) -> f64 {
-        let (model, world) = (self.model(), &self.model().scene().world);
+        let (model, Environment { gravity, wind, .. }) = (self.model(), self.environment);
         let colliders = model.scene().colliders.iter().map(|collider| {
             let (core, radius) = collider.shape.core_and_radius();
             collider.velocity.length() + collider.angular_velocity.length() * (core.length() + radius)
         });
-        let wind = world.wind.length() * world.gusts.peak_factor();
+        let wind = wind.length() * model.scene().world.gusts.peak_factor();
         let middle = self.positions[cloth.middle_vertex() as usize].as_dvec3();
-        let drop = world.gravity.dot(middle - cloth.initial_position(cloth.middle_vertex())).max(0.0);
-        let fall = (2.0 * (drop + world.gravity.length() * cloth.extent())).sqrt();
+        let drop = gravity.dot(middle - cloth.middle()).max(0.0);
+        let fall = (2.0 * (drop + gravity.length() * cloth.extent())).sqrt();
         cloth.initial_velocity.length() + wind + fall + colliders.fold(model.collider_set().peak_speed(), f64::max)
     }
 }

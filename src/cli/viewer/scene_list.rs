@@ -29,7 +29,7 @@ impl Entry {
 
     /// A mesh starts paused, so that it can be pinned before it falls.
     pub fn is_mesh(&self) -> bool {
-        crate::formats::has_known_extension(&self.path)
+        Scene::is_mesh_file(&self.path)
     }
 }
 

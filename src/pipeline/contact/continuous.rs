@@ -34,8 +34,9 @@ pub const SHRINKING: f64 = 0.9;
 pub const CORE_SHARE: f64 = 0.5;
 /// A pair that so many planes cannot clear fails too.
 pub const MAX_ADVANCES: u32 = 24;
-/// Jacobi passes that move parts apart before zones form, and their over-relaxation.
-pub const MAX_PARTINGS: u32 = 24;
+/// Jacobi passes that move parts apart before zones form, and their over-relaxation. Taut cloth needs dozens to slide round
+/// a corner, and a zone that forms there instead holds it fast. Twice as many free no more of it.
+pub const MAX_PARTINGS: u32 = 48;
 pub const PARTING_GAIN: f64 = 1.5;
 /// After so many, cloth is taken to be caught between a rigid body and something else, and the body gives way too.
 pub const CLOTH_PARTINGS: u32 = 12;

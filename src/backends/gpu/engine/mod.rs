@@ -1,7 +1,8 @@
 //! Records substeps into an encoder. Only reading back waits.
 
+mod impulses;
+mod memory;
 mod preparation;
-mod readback;
 mod substeps;
 
 use std::collections::BTreeMap;

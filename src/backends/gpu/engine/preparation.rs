@@ -1,6 +1,6 @@
 //! Makes the buffers and the kernels that a model calls for, ahead of the steps that use them.
 
-use super::readback::reaction_bytes;
+use super::impulses::reaction_bytes;
 use super::{GpuEngine, any_moves, substeps};
 use crate::Result;
 use crate::backends::gpu::capacity::check_fits;
@@ -31,13 +31,12 @@ impl GpuEngine {
         let (gpu, storage, is_new) = (&self.gpu, &mut self.storage, self.has_new_model);
         let needs_loads = needs.loads || (is_new && takes_loads(model));
         let lacks_loads = needs_loads && (is_new || !storage.has_loads()) && storage.load_bytes() < load_bytes(model);
+        let loads = if lacks_loads { load_bytes(model) } else { storage.load_bytes() };
+        // They follow the loads in one buffer.
         let reactions = if needs.reactions { reaction_bytes(model) } else { 0 };
-        let (loads, lacks_loads) = (
-            if lacks_loads { load_bytes(model) } else { storage.load_bytes() },
-            lacks_loads || storage.reaction_bytes < reactions,
-        );
+        let grows_loads = lacks_loads || storage.reaction_bytes < reactions;
         let lacks_pins = (needs.moving_pins || model.has_moving_pins()) && (is_new || storage.pins.is_none());
-        if !is_new && !lacks_loads && !lacks_pins && (self.has_moving_colliders || !needs.moving_colliders) {
+        if !is_new && !grows_loads && !lacks_pins && (self.has_moving_colliders || !needs.moving_colliders) {
             return Ok(());
         }
         let (colliders, shape) = (colliders::rows(model), check_fits(gpu, model, self.wanted_shape)?);
@@ -48,7 +47,7 @@ impl GpuEngine {
                 storage.renew_movers(gpu, model);
                 self.staging = StagingPool::default();
             }
-            if lacks_loads {
+            if grows_loads {
                 let (kept, earlier) = (storage.load_bytes(), storage.grow_loads(gpu, [loads, reactions]));
                 self.inheritance.loads.get_or_insert((earlier, kept));
             }

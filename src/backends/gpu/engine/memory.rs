@@ -9,9 +9,9 @@ use crate::backends::gpu::contact::buffers::Contact;
 use crate::backends::gpu::pins::MovingPin;
 use crate::backends::gpu::scheme::{HISTORY_PLANES, Scheme};
 use crate::backends::gpu::status::STATUS_BYTES;
-use crate::backends::gpu::storage::{HEAD_BYTES, LOAD_BYTES, MAPPABLE, load_bytes};
+use crate::backends::gpu::storage::{HEAD_BYTES, MAPPABLE};
 use crate::backends::gpu::transfer::{Region, whole};
-use crate::backends::gpu::{Gpu, ImpulseDownload, download};
+use crate::backends::gpu::{Gpu, download};
 use crate::model::Model;
 
 impl GpuEngine {
@@ -84,7 +84,7 @@ impl GpuEngine {
     }
 }
 
-pub(super) fn read(gpu: &Gpu, (buffer, bytes): Region) -> Result<Vec<u8>> {
+fn read(gpu: &Gpu, (buffer, bytes): Region) -> Result<Vec<u8>> {
     if bytes.is_empty() {
         return Ok(Vec::new());
     }
@@ -92,33 +92,4 @@ pub(super) fn read(gpu: &Gpu, (buffer, bytes): Region) -> Result<Vec<u8>> {
         (gpu.scoped(|| gpu.buffer("muslin copy", bytes.end - bytes.start, MAPPABLE))?, gpu.encoder());
     encoder.copy_buffer_to_buffer(buffer, bytes.start, &copy, 0, copy.size());
     download(gpu, encoder, &copy, <[u8]>::to_vec)
-}
-
-pub(super) fn reaction_bytes(model: &Model) -> u64 {
-    LOAD_BYTES * model.particles() as u64
-}
-
-impl GpuEngine {
-    pub fn check_can_measure(&self, model: &Model) -> Result<()> {
-        if load_bytes(model).max(self.storage.load_bytes()) + reaction_bytes(model) <= self.gpu.max_binding_bytes() {
-            return Ok(());
-        }
-        Err(model.invalid_size(format!("{} has no room to measure forces; use fewer particles", self.gpu.info().name)))
-    }
-
-    pub(super) fn clear_impulses(&self, encoder: &mut wgpu::CommandEncoder) {
-        encoder.clear_buffer(&self.storage.loads, self.storage.load_bytes(), None);
-        self.storage.contact.iter().for_each(|contact| encoder.clear_buffer(contact.get("impulses"), 0, None));
-    }
-
-    /// Those of the frame that was measured last.
-    pub fn download_impulses(&self, encoder: &mut wgpu::CommandEncoder) -> Result<ImpulseDownload> {
-        let (storage, mut copy) = (&self.storage, |region| self.staging.copy(&self.gpu, encoder, region));
-        let reactions =
-            (storage.reaction_bytes > 0).then(|| (&storage.loads, storage.load_bytes()..storage.loads.size()));
-        Ok(ImpulseDownload {
-            reactions: reactions.map(&mut copy).transpose()?,
-            on_colliders: storage.contact.as_ref().map(|contact| copy(whole(contact.get("impulses")))).transpose()?,
-        })
-    }
 }
