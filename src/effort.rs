@@ -2,36 +2,38 @@
 
 use crate::warning::{Warning, WarningKind};
 
-/// Counts since time 0. Those of steps are summed over the cloths, and stay zero under the other integrators.
+/// Counters of the solver's work since time 0.
+///
+/// The step counters are summed over the cloths, and stay zero unless the integrator is adaptive or implicit.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Effort {
     /// Steps of the adaptive and the implicit integrators.
     pub steps: u64,
-    /// Attempts that the adaptive integrator threw away.
+    /// Step attempts that the adaptive integrator rejected.
     pub rejected_steps: u64,
-    /// Of conjugate gradients, in the implicit integrators.
+    /// Conjugate gradient iterations in the implicit integrators.
     pub iterations: u64,
     /// Steps that were taken although they missed `solver.tolerance` or `solver.residual`.
     pub shortfalls: u64,
-    /// Rounds of contact.
+    /// Collision rounds: passes of contact detection.
     pub rounds: u64,
-    /// Rounds after which the broad phase was repeated for cloth that had left its foreseen path.
+    /// Rounds after which the broad phase was repeated because cloth had left its predicted path.
     pub repeated_searches: u64,
-    /// Rounds in which the continuous test moved some vertices, so as not to pass through each other.
+    /// Rounds in which continuous collision detection moved vertices to prevent tunnelling.
     pub shortened_rounds: u64,
-    /// Rounds in which cloth was crossed, or squeezed until it had no sides.
+    /// Rounds in which cloth intersected, or was pinched so flat that its sides could not be told apart.
     pub tangled_rounds: u64,
-    /// Rounds in which more cloth was near other cloth than could be listed.
+    /// Rounds in which the list of nearby cloth pairs overflowed.
     pub overfull_rounds: u64,
-    /// The sum over all rounds of their contacts.
+    /// The total number of contacts over all rounds.
     pub contacts: u64,
 }
 
 impl Effort {
     pub(crate) const COUNTS: usize = 10;
 
-    /// What to tell the user of work that fell short.
+    /// Returns warnings about missed tolerances, tangled cloth and overflows of the pair list.
     pub fn warnings(&self) -> Vec<Warning> {
         let Self { steps, shortfalls, rounds, tangled_rounds, overfull_rounds, .. } = *self;
         let goal = if self.iterations > 0 { "solver.residual" } else { "solver.tolerance" };

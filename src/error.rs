@@ -30,9 +30,9 @@ pub enum Error {
     )]
     #[non_exhaustive]
     NonFinite {
-        /// The first frame that ended with such a value.
+        /// The first frame that ended with a NaN or infinite value.
         frame: u64,
-        /// The lowest such vertex in that frame, counted over all cloths.
+        /// The lowest index of a NaN or infinite vertex in that frame, in the numbering shared by all cloths.
         vertex: u32,
     },
     /// The GPU failed or was lost while in use.
@@ -50,7 +50,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the request was at fault, as opposed to a run that failed on the way.
+    /// Returns whether the error was caused by the request, rather than by a failure during the run.
     pub fn is_bad_input(&self) -> bool {
         matches!(self, Self::Invalid { .. } | Self::NoGpu(_))
     }

@@ -2,7 +2,9 @@
 
 use std::borrow::Borrow;
 
-/// A [kind](Self::kind) for programs, and a message for people. It can be used as the `str` of that message.
+/// A warning about a scene or a run, with a [kind](Self::kind) for programs and a message for people.
+///
+/// It dereferences to the message as a `str`.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Warning {
     kind: WarningKind,
@@ -13,35 +15,35 @@ pub struct Warning {
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum WarningKind {
-    /// A cloth is softer or more damped than its material.
+    /// A cloth is simulated softer or more damped than its material specifies.
     Softened,
-    /// The steps may blow up.
+    /// The simulation may be unstable and blow up.
     Unstable,
-    /// The steps are too long for the scene's impacts or contacts.
+    /// The time steps are too long for the scene's impacts or contacts.
     CoarseSteps,
-    /// Cloth starts inside a collider, or through cloth or a mesh.
+    /// Cloth starts inside a collider, or intersecting cloth or a mesh.
     StartsOverlapping,
-    /// Self-collision is off, although the scene does not say so.
+    /// Self-collision was turned off, although the scene did not ask for that.
     SelfCollisionOff,
     /// Self-collision will be very slow.
     Slow,
-    /// Cloth is too far out for the precision of f32.
+    /// Cloth is too far from the origin or from other cloth for f32 precision.
     Precision,
-    /// A mesh is probably in another unit.
+    /// A mesh's size suggests that it uses a different unit of length.
     MeshSize,
-    /// A cloth's mesh is a shell with two sides, where one sheet was probably meant.
+    /// A cloth's mesh is a two-sided shell, where a single sheet was probably intended.
     Solidified,
-    /// An animation jumps when it starts over.
+    /// An animation jumps when it loops.
     AnimationJumps,
     /// A key of the scene has no effect.
     Unused,
-    /// Rigid bodies differ too much in mass to be piled up.
+    /// Rigid bodies differ too much in mass to be stacked.
     MassRatio,
     /// Steps were taken although they missed their tolerance.
     Shortfall,
-    /// Cloth was crossed or pinched flat.
+    /// Cloth intersected or was pinched flat.
     Pinched,
-    /// The list of pairs was full.
+    /// The list of collision pairs was full, so cloth may have passed through itself.
     PairsFull,
 }
 
@@ -52,7 +54,7 @@ impl WarningKind {
 }
 
 impl Warning {
-    /// What it is about.
+    /// Returns what the warning is about.
     pub fn kind(&self) -> WarningKind {
         self.kind
     }

@@ -21,7 +21,7 @@ const MAGIC: &[u8] = b"muslin checkpoint\n";
 /// Any change of [`Contents`] needs a new one, and a migration from the old.
 const VERSION: u32 = 1;
 
-/// All that a [`Simulation`](crate::Simulation) needs to go on from the end of a frame.
+/// Everything a [`Simulation`](crate::Simulation) needs to resume from the end of a frame.
 ///
 /// ```
 /// use muslin::{Backend, Checkpoint, Scene, Simulation};
@@ -64,7 +64,10 @@ impl Checkpoint {
         Ok(Self { name, ..checkpoint })
     }
 
-    /// The `scene` as it goes on from here: what it leaves to a default or a preset stays as it was then, and its garments are dressed.
+    /// Returns a copy of `scene` that is ready to resume from this checkpoint.
+    ///
+    /// Values that the scene leaves to a default or a preset are set as they were when the checkpoint was taken, and
+    /// its garments are dressed.
     pub fn complete(&self, scene: &Scene) -> Scene {
         let mut scene = scene.clone();
         identity::read_identity(&self.contents.scene).iter().for_each(|stored| migration::complete(&mut scene, stored));
@@ -74,22 +77,22 @@ impl Checkpoint {
         scene
     }
 
-    /// Writes a file, which replaces an earlier one only once it is whole and on the disk.
+    /// Writes the checkpoint to a file. An existing file is replaced only once the new one is complete and on disk.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         crate::files::write_whole(path.as_ref(), &self.encode().each_ref().map(Vec::as_slice))
     }
 
-    /// From what [`to_bytes`](Self::to_bytes) gave.
+    /// Reads a checkpoint from bytes that [`to_bytes`](Self::to_bytes) produced.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         decode(bytes).map_err(|problem| Error::invalid("checkpoint", problem))
     }
 
-    /// The bytes of its file.
+    /// Serializes the checkpoint, in the format that [`save`](Self::save) writes.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.encode().concat()
     }
 
-    /// Whole frames since the start.
+    /// The number of frames that were complete when the checkpoint was taken.
     pub fn frame(&self) -> u64 {
         self.contents.frame
     }

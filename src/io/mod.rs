@@ -1,6 +1,6 @@
-//! Writes results: `.npy`, `.npz`, `.obj`, `.pc2`, `.glb`, `.usda`, `.png`, `.gif` and `.csv`.
+//! Writes results as `.npy`, `.npz`, `.obj`, `.pc2`, `.glb`, `.usda`, `.png`, `.gif` and `.csv` files.
 //!
-//! A run that ends early keeps the frames that it has, and leaves earlier results alone.
+//! A run that ends early keeps the frames recorded so far, and does not overwrite earlier results.
 
 mod binary;
 mod contents;
@@ -23,7 +23,7 @@ mod surface;
 mod usda;
 mod worker;
 
-/// A page has no disk, so its files are in memory: these two bring them in and out.
+/// In a browser, files are kept in memory. `put_file` and `take_file` move them in and out.
 #[cfg(target_family = "wasm")]
 pub use crate::files::fs::{put_file, take_file};
 /// For the `muslin` command, and no part of the interface.

@@ -18,30 +18,32 @@ use crate::{ColliderState, Error, Gpu, Model, Result, State};
 const PNG_SIZE: [u32; 2] = [1280, 960];
 const GIF_SIZE: [u32; 2] = [640, 480];
 
-/// How a [`Recorder`] draws, and what it can expect.
+/// Options for a [`Recorder`]: how to draw pictures, what to export, and how many states to expect.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RecordOptions {
-    /// The GPU to draw on. Without one, the best is opened if an output needs it.
+    /// The GPU to draw on. If `None`, the best available one is opened when an output needs it.
     pub gpu: Option<Gpu>,
     /// Width and height in pixels. The default is 1280×960 for PNG and 640×480 for GIF.
     pub picture_size: Option<[u32; 2]>,
-    /// The point of view. The default is the scene's own, or else one that takes in the cloth.
+    /// The camera for pictures. The default is the scene's camera, or else one that frames the cloth.
     pub camera: Option<Camera>,
     /// What pictures show of the cloth.
     pub view: View,
     /// Whether a `.glb` or a `.usda` also holds each collider that deforms or wears cloth, as an animated mesh.
     pub characters: bool,
-    /// How many states will come, with the last. A file that cannot hold them is then refused at once.
+    /// The number of states to expect, including the last. If set, a file that cannot hold them is rejected up front.
     pub states: Option<u64>,
 }
 
-/// Writes the states of a run to files, whose extensions pick the formats.
+/// Writes the states of a run to files, in the formats given by their extensions.
 ///
-/// Only [`finish`](Self::finish) replaces an earlier file; until then such a one is written as `NAME.partial.EXTENSION`.
-/// Finishing a numbered sequence removes every frame of the earlier one.
-/// The frames of a `.npz`, `.glb` or `.usda` wait in `FILE.spool`, from which `muslin recover` makes it after a crash.
-/// A recorder that is [stopped](Self::stop) or dropped completes its files with the states that it has.
+/// Only [`finish`](Self::finish) replaces an existing file; until then, its replacement is written as
+/// `NAME.partial.EXTENSION`. Finishing a numbered sequence removes every frame of the previous sequence.
+///
+/// The frames of a `.npz`, `.glb` or `.usda` file are collected in `FILE.spool`, from which `muslin recover` can build
+/// the file after a crash. A recorder that is [stopped](Self::stop) or dropped completes its files with the states
+/// recorded so far.
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
@@ -76,7 +78,7 @@ pub enum Request {
 }
 
 impl Recorder {
-    /// Checks that every path can be written, and that there is a GPU if one is drawn.
+    /// Creates a recorder, checking that every path is writable and that there is a GPU if any output is a picture.
     pub fn create(model: &Model, paths: &[impl AsRef<Path>], options: RecordOptions) -> Result<Self> {
         let outputs = distinct(paths)?
             .into_iter()
@@ -107,17 +109,21 @@ impl Recorder {
         Ok(Self { model: model.clone(), time: None, worker: Some(Worker::start(writer)?), kept: Vec::new() })
     }
 
-    /// Whether a file of this name takes more than the last state. If none does, there is no need to read others.
+    /// Returns whether an output at `path` stores more than the last state.
+    ///
+    /// If no output does, only the last state needs to be read from the simulation.
     pub fn is_animated(path: impl AsRef<Path>) -> bool {
         super::output::is_animated(path.as_ref())
     }
 
-    /// Whether a file of this name holds the [forces on the colliders](State::collider_forces).
+    /// Returns whether an output at `path` stores the [forces on the colliders](State::collider_forces).
     pub fn takes_forces(path: impl AsRef<Path>) -> bool {
         Format::of(path.as_ref()) == Some(Format::Npz)
     }
 
-    /// Adds a state of the same cloths, unless it is of the same time as the last. It waits only if the writing has fallen behind.
+    /// Records a state, which must have the same cloths as the recorder's model.
+    ///
+    /// A state with the same time as the previous one is skipped. This blocks only if writing has fallen behind.
     pub fn record(&mut self, state: State) -> Result<()> {
         state.check()?;
         if !state.model().same_layout(&self.model) {
@@ -144,8 +150,9 @@ impl Recorder {
         receiver.recv().or_else(|_| self.join())
     }
 
-    /// Adds the last state and completes every file, which then replaces any earlier one.
-    /// If one cannot be written, none does, and the error says where the others are.
+    /// Records the last state and completes every file, replacing any existing file of the same name.
+    ///
+    /// If one file cannot be written, no existing file is replaced, and the error says where the other new files are.
     pub fn finish(mut self, last: State) -> Result<()> {
         match self.record(last).and_then(|()| self.send(Request::Finish)).and_then(|()| self.join()) {
             Err(Error::Write { path, source }) if !self.kept.is_empty() => {
@@ -158,7 +165,7 @@ impl Recorder {
         }
     }
 
-    /// Ends early, or after an error: completes what files it can, and returns their paths.
+    /// Stops recording early or after an error, completes as many files as possible, and returns their paths.
     pub fn stop(mut self) -> Vec<PathBuf> {
         drop(self.join());
         std::mem::take(&mut self.kept)
@@ -177,7 +184,7 @@ impl Recorder {
     }
 }
 
-/// Waits for the writing, so that its files are complete even if the process ends now.
+/// Waits for writing to finish, so that the files are complete even if the process exits next.
 impl Drop for Recorder {
     fn drop(&mut self) {
         drop(self.worker.take().map(Worker::join));

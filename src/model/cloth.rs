@@ -147,32 +147,32 @@ impl ClothModel {
         &self.name
     }
 
-    /// Its vertices, counted over all cloths.
+    /// The range of this cloth's vertex indices, in the numbering shared by all cloths.
     pub fn vertices(&self) -> Range<u32> {
         self.first_vertex..self.first_vertex + self.columns * self.rows
     }
 
-    /// Particles along the warp and the weft, if the cloth is a grid.
+    /// The number of particles along the warp and the weft, if the cloth is a grid.
     pub fn grid_particles(&self) -> Option<[u32; 2]> {
         self.mesh.is_none().then_some([self.columns, self.rows])
     }
 
-    /// What was done to make its mesh fit to simulate.
+    /// Descriptions of the repairs made to the cloth's mesh so that it can be simulated.
     pub fn repairs(&self) -> &[String] {
         self.mesh.as_ref().map_or(&[], |mesh| &mesh.repairs)
     }
 
-    /// The names of its panels, or of its mesh's materials or groups.
+    /// The names of the cloth's panels, or of its mesh's materials or groups.
     pub fn parts(&self) -> &[String] {
         self.mesh.as_ref().map_or(&[], |mesh| &mesh.parts.names)
     }
 
-    /// How many of its vertices are sewn to an earlier one.
+    /// The number of stitches: vertices that are sewn to an earlier vertex.
     pub fn stitches(&self) -> usize {
         self.stitch_ends().count()
     }
 
-    /// Each vertex that is sewn to an earlier one, with that one. Both are counted within the cloth.
+    /// The two vertices of each stitch: a vertex, and the earlier one it is sewn to. Indices are local to this cloth.
     pub fn stitch_ends(&self) -> impl Iterator<Item = [u32; 2]> {
         let sewn = self
             .source
@@ -181,33 +181,35 @@ impl ClothModel {
         sewn.filter(|(_, (sewn_to, welded_to))| sewn_to != welded_to).map(|(vertex, (&target, _))| [vertex, target])
     }
 
-    /// Where the scene puts each vertex before anything is sewn or dressed, in m.
+    /// The position (m) that the scene gives each vertex, before any sewing or dressing.
     pub fn layout(&self) -> impl Iterator<Item = DVec3> {
         self.vertices().map(|vertex| self.given_position(vertex))
     }
 
-    /// The vertices that it is drawn with, if it has a render mesh.
+    /// The number of vertices in the cloth's render mesh, if it has one.
     pub fn render_vertices(&self) -> Option<usize> {
         self.render_surface.as_ref().map(|surface| surface.points.len())
     }
 
-    /// The pinned vertices in ascending order, counted over all cloths. Of welded ones, only the first.
-    /// Those that were released or are attached to a rigid body are not among them.
+    /// The indices of the pinned vertices, ascending, in the numbering shared by all cloths.
+    ///
+    /// Only the first of a group of welded vertices is listed. Vertices that were released or are attached to a rigid
+    /// body are left out.
     pub fn pins(&self) -> &[u32] {
         &self.pins
     }
 
-    /// In kg.
+    /// The cloth's total mass, in kg.
     pub fn mass(&self) -> f64 {
         self.density * self.mesh.as_ref().map_or(self.area(), |mesh| mesh.weighted_area)
     }
 
-    /// At rest, in m².
+    /// The cloth's area at rest, in m².
     pub fn area(&self) -> f64 {
         self.mesh.as_ref().map_or(self.size[0] * self.size[1], |mesh| mesh.area)
     }
 
-    /// Its triangles, with vertices counted over all cloths.
+    /// The cloth's triangles, with vertex indices in the numbering shared by all cloths.
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
         let (columns, first, mesh) = (self.columns, self.first_vertex, self.mesh.clone());
         let of_cells = self.cells().flat_map(move |corner| {

@@ -132,29 +132,31 @@ impl ColliderModel {
         scene.colliders.iter().enumerate().map(collider).collect()
     }
 
-    /// Its own, or else `collider0`, `collider1` and so on.
+    /// The name from the scene, or `collider0`, `collider1` and so on.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What was done to its mesh, if it has one.
+    /// Descriptions of the repairs made to the collider's mesh, if it has one.
     pub fn repairs(&self) -> &[String] {
         self.solid.as_ref().map_or(&[], |solid| &solid.repairs)
     }
 
-    /// How many of its edges and corners also meet cloth between the particles. It has none if it is
-    /// smooth at the resolution of every cloth.
+    /// The number of the collider's edges and corners that also collide with cloth between its particles.
+    ///
+    /// Zero if the collider is smooth at the resolution of every cloth.
     pub fn ridges(&self) -> usize {
         self.ridges
     }
 
-    /// The names of its joints, in the order that [`set_joints`](crate::Simulation::set_joints) takes.
-    /// It has none unless its mesh has an `animation` or is `skinned`.
+    /// The names of the collider's joints, in the order that [`set_joints`](crate::Simulation::set_joints) expects.
+    ///
+    /// Empty unless its mesh has an `animation` or is `skinned`.
     pub fn joints(&self) -> Vec<&str> {
         self.solid.iter().flat_map(|solid| &solid.skin).flat_map(Skin::joint_names).collect()
     }
 
-    /// Its moments of inertia about its own axes, in kg·m², if it has a mass.
+    /// The collider's moments of inertia about its own axes, in kg·m², if it has a mass.
     pub fn inertia(&self) -> Option<DVec3> {
         self.inertia
     }

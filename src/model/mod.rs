@@ -62,8 +62,9 @@ use crate::warning::{Warning, WarningKind};
 /// Contacts answer an unbalanced force a step late, which keeps a pile swaying. So solves beside them go further.
 const CONTACT_RESIDUAL_SHARE: f64 = 0.1;
 
-/// What a scene will simulate. Building one checks the scene and allocates no particles;
-/// cloning one is cheap.
+/// A validated scene, with the cloths, colliders and substeps derived from it.
+///
+/// Building a model allocates no particles, and cloning one is cheap.
 #[derive(Clone, Debug)]
 pub struct Model(Arc<Parts>);
 
@@ -96,7 +97,7 @@ struct Start {
 }
 
 impl Model {
-    /// Checks `scene` and derives its springs and its substeps.
+    /// Validates `scene`, and derives its springs and its substep count.
     pub fn new(scene: &Scene) -> Result<Self> {
         Self::build(scene, !scene.solver.islands)
     }
@@ -218,7 +219,9 @@ impl Model {
         &self.start().untangling
     }
 
-    /// The scene that this was built from, with self-collision off where its default could not be had.
+    /// Returns the scene that this model was built from.
+    ///
+    /// Self-collision is off in it wherever it was on only by default and could not be supported.
     pub fn scene(&self) -> &Scene {
         &self.0.scene
     }
@@ -228,32 +231,32 @@ impl Model {
         &self.0.cloths
     }
 
-    /// The colliders, likewise.
+    /// The colliders, in the scene's order.
     pub fn colliders(&self) -> &[ColliderModel] {
         &self.0.colliders
     }
 
-    /// The number of particles, which are the vertices, over all cloths.
+    /// The total number of particles (vertices) in all cloths.
     pub fn particles(&self) -> usize {
         self.cloths().last().map_or(0, |cloth| cloth.vertices().end as usize)
     }
 
-    /// Substeps per frame. An [island](crate::Simulation::islands) may take fewer.
+    /// The number of substeps per frame. An [island](crate::Simulation::islands) may take fewer.
     pub fn substeps(&self) -> u32 {
         self.0.schedule.substeps
     }
 
-    /// The budget of one implicit solve, or the adaptive integrator's attempts in one substep.
+    /// The iteration limit of one implicit solve, or the adaptive integrator's limit on attempts per substep.
     pub fn max_iterations(&self) -> Option<u32> {
         self.0.schedule.max_iterations
     }
 
-    /// How often in a frame contacts are found. It is zero if cloth meets only smooth primitives.
+    /// The number of times per frame that contacts are detected. Zero if cloth collides only with smooth primitives.
     pub fn collision_rounds(&self) -> u32 {
         self.rounds().map_or(0, |rounds| rounds.count)
     }
 
-    /// What differs from what the scene asked for, or is likely a mistake in it.
+    /// Returns warnings about likely mistakes in the scene, and about settings that could not be used as given.
     pub fn warnings(&self) -> &[Warning] {
         &self.start().warnings
     }
@@ -268,8 +271,10 @@ impl Model {
         self.cloths().iter().map(ClothModel::triangle_count).sum()
     }
 
-    /// The texture coordinates of every vertex, from 0 to 1 across a grid. A mesh has its file's,
-    /// the first at a seam, or else a flat projection.
+    /// The texture coordinates of every vertex.
+    ///
+    /// They run from 0 to 1 across a grid. A mesh uses those of its file (the first pair at a UV seam), or a planar
+    /// projection if the file has none.
     pub fn uvs(&self) -> impl Iterator<Item = Vec2> {
         self.cloths().iter().flat_map(ClothModel::uvs)
     }

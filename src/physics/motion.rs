@@ -8,13 +8,13 @@ use crate::scene::{Collider, orientation};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ColliderState {
-    /// In m.
+    /// The position in world coordinates, in m.
     pub position: DVec3,
-    /// From the shape's axes to the world's.
+    /// The rotation from the shape's local axes to the world's.
     pub orientation: DQuat,
-    /// In m/s.
+    /// The linear velocity, in m/s.
     pub velocity: DVec3,
-    /// About the world's axes, in rad/s.
+    /// The angular velocity about the world's axes, in rad/s.
     pub angular_velocity: DVec3,
 }
 

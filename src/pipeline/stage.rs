@@ -6,21 +6,21 @@ use super::Span;
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Lists the pairs of features that may meet in the next few rounds.
+    /// Lists the pairs of features that may collide in the next few collision rounds.
     BroadPhase,
-    /// Turns those that may touch in this round into contacts.
+    /// Creates contacts from the listed pairs that may touch in this collision round.
     NarrowPhase,
-    /// Moves the pins that are carried or held.
+    /// Moves the pins that follow a collider or a target.
     Pins,
-    /// Takes a substep of the cloth, against the smooth primitives too.
+    /// Advances the cloth by one substep, including its collisions with smooth primitives.
     Integrate,
-    /// Takes a substep of the rigid bodies.
+    /// Advances the rigid bodies by one substep.
     Bodies,
-    /// Sweeps over the contacts, and corrects the substep.
+    /// Iterates over the contacts, and corrects the substep's result.
     Solve,
-    /// Renews the pairs of whatever has left its foreseen path.
+    /// Updates the collision pairs of anything that has left its predicted path.
     Refit,
-    /// Sees to it that nothing has passed through anything in the round.
+    /// Runs continuous collision detection, to prevent tunnelling during the collision round.
     ContinuousTest,
 }
 

@@ -14,7 +14,7 @@ const TO_SUN: DVec3 = DVec3::new(-0.42, 0.78, 0.46);
 const TO_DEFAULT_EYE: DVec3 = DVec3::new(0.5, 0.42, 0.76);
 
 impl Camera {
-    /// The scene's own camera, or else one that takes in the cloth and what it will fall on.
+    /// Returns the scene's camera, or else one that frames the cloth and what it will fall on.
     pub fn of(model: &Model) -> Self {
         let corners = model.cloths().iter().flat_map(|cloth| {
             // Cloth that is pinned will hang below its pins.
@@ -27,7 +27,7 @@ impl Camera {
         Self::framing(model, corners, &model.initial_colliders())
     }
 
-    /// The scene's own camera, or else one that takes in the cloth where it is in `state`.
+    /// Returns the scene's camera, or else one that frames the cloth as it is in `state`.
     pub fn of_state(state: &State) -> Self {
         Self::framing(state.model(), state.positions.iter().map(|position| position.as_dvec3()), &state.colliders)
     }
@@ -61,18 +61,21 @@ impl Camera {
         Self::new(low.midpoint(high) + TO_DEFAULT_EYE.normalize() * distance, low.midpoint(high))
     }
 
-    /// The direction from the eye through a `pixel`, counted from the top left of a picture of `size`.
+    /// Returns the unit direction from the camera through `pixel`, measured from the top left of a picture of `size`.
     pub fn ray(&self, pixel: [f64; 2], size: [u32; 2]) -> DVec3 {
         let in_view = self.intrinsics(size).inverse() * DVec2::from(pixel).extend(1.0);
         self.extrinsics().inverse().transform_vector3(in_view).normalize()
     }
 
-    /// From the world to the camera's axes, as in OpenCV: X to the right, Y down and Z ahead.
+    /// Returns the world-to-camera matrix, in OpenCV's convention: X right, Y down and Z forward.
     pub fn extrinsics(&self) -> DMat4 {
         DMat4::from_scale(DVec3::new(1.0, -1.0, -1.0)) * self.view()
     }
 
-    /// From those axes to the pixels of a picture of `size`. The middle of the top left one is at (0.5, 0.5).
+    /// Returns the matrix from camera coordinates (see [`extrinsics`](Self::extrinsics)) to pixels in a picture of
+    /// `size`.
+    ///
+    /// The centre of the top left pixel is at (0.5, 0.5).
     pub fn intrinsics(&self, size: [u32; 2]) -> DMat3 {
         let middle = glam::UVec2::from(size).as_dvec2().max(DVec2::ONE) / 2.0;
         DMat3::from_scale_angle_translation(DVec2::splat(middle.min_element() / self.spread()), 0.0, middle)

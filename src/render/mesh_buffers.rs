@@ -22,23 +22,23 @@ const TRIANGLE_BYTES: u64 = size_of::<[u32; 3]>() as u64;
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Vertex {
-    /// In world coordinates, in m.
+    /// The position in world coordinates, in m.
     pub position: [f32; 3],
-    /// Of unit length, out of the front face.
+    /// The unit normal, pointing out of the front face.
     pub normal: [f32; 3],
-    /// As [`Model::uvs`] gives them.
+    /// The texture coordinates, as given by [`Model::uvs`].
     pub uv: [f32; 2],
 }
 
 impl Vertex {
-    /// For a render pipeline: position at location 0, normal at 1 and UV at 2.
+    /// The vertex buffer layout for a render pipeline: position at location 0, normal at 1 and UV at 2.
     pub const LAYOUT: wgpu::VertexBufferLayout<'static> = wgpu::VertexBufferLayout {
         array_stride: VERTEX_BYTES,
         step_mode: wgpu::VertexStepMode::Vertex,
         attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x2],
     };
 
-    /// For [`MeshBuffers::tangents`], at location 3.
+    /// The vertex buffer layout of [`MeshBuffers::tangents`], at location 3.
     pub const TANGENT_LAYOUT: wgpu::VertexBufferLayout<'static> = wgpu::VertexBufferLayout {
         array_stride: TANGENT_BYTES,
         step_mode: wgpu::VertexStepMode::Vertex,
@@ -46,10 +46,10 @@ impl Vertex {
     };
 }
 
-/// All cloths of a simulation as one indexed triangle list, with normals computed on the GPU.
+/// GPU buffers that hold all cloths of a simulation as one indexed triangle list, with normals computed on the GPU.
 ///
-/// The buffers keep their identity until a cloth is added or removed. It serves every backend: the state
-/// of one that runs elsewhere is uploaded.
+/// The same `wgpu::Buffer`s stay in use until a cloth is added or removed. Every backend is supported: the state of a
+/// simulation on the CPU or on another device is uploaded.
 pub struct MeshBuffers {
     gpu: Gpu,
     model: Model,
@@ -90,7 +90,7 @@ impl Snapshot {
 crate::opaque::opaque_debug!(MeshBuffers);
 
 impl MeshBuffers {
-    /// Buffers for the cloths of `model`. The vertices are zeros until the first update.
+    /// Creates buffers for the cloths of `model`. The vertices are zero until the first update.
     pub fn new(gpu: &Gpu, model: &Model) -> Result<Self> {
         Self::check_size(gpu, model)?;
         let kernel = gpu.kernel(Program::Surface)?;
@@ -167,9 +167,10 @@ impl MeshBuffers {
         Err(model.invalid_size(format!("{particles} particles are too many to draw on {name}; use at most {limit}")))
     }
 
-    /// Records the work that brings the vertices up to date with `simulation`.
+    /// Records the commands that bring the vertices up to date with `simulation`.
     ///
-    /// If that is driven by [elapsed time](Simulation::advance), they lie between its last two states that this has seen.
+    /// If the simulation is driven by [elapsed time](Simulation::advance), the vertices are interpolated between the
+    /// last two states that this method has seen.
     pub fn update(&mut self, encoder: &mut wgpu::CommandEncoder, simulation: &mut Simulation) -> Result<()> {
         let (moment, shown) = (simulation.moment(), simulation.shown_time());
         // Another simulation of the same cloths goes on in the same buffers.
@@ -245,7 +246,7 @@ impl MeshBuffers {
         Ok(())
     }
 
-    /// Records the work that makes the vertices those of `state`.
+    /// Records the commands that set the vertices from `state`.
     pub fn upload(&mut self, encoder: &mut wgpu::CommandEncoder, state: &State) -> Result<()> {
         crate::state::check_count("state", state.positions.len(), self.model.particles())?;
         self.snapshots[0].moment = None;
@@ -262,19 +263,24 @@ impl MeshBuffers {
         (self.poses, self.bodies) = (state.poses.clone(), None);
     }
 
-    /// One [`Vertex`] for each particle, and then those of the render meshes. Usable as `VERTEX`, `STORAGE` and `COPY_SRC`.
+    /// The vertex buffer: one [`Vertex`] per particle, followed by the vertices of the render meshes.
+    ///
+    /// Usable as `VERTEX`, `STORAGE` and `COPY_SRC`.
     pub fn vertices(&self) -> &wgpu::Buffer {
         &self.vertices
     }
 
-    /// Four `f32` for each vertex, as in glTF: the unit tangent along U, and the sign with which the normal times
-    /// the tangent points along V. Usable like the vertices.
+    /// The tangent buffer: four `f32` per vertex, as in glTF.
+    ///
+    /// XYZ is the unit tangent along U, and W is the sign that makes `cross(normal, tangent)` point along V. Usable as
+    /// `VERTEX`, `STORAGE` and `COPY_SRC`.
     pub fn tangents(&self) -> &wgpu::Buffer {
         &self.tangents
     }
 
-    /// Three `u32` for each triangle, anticlockwise from the front. Usable as `INDEX`, `STORAGE`
-    /// and `COPY_SRC`.
+    /// The index buffer: three `u32` per triangle, anticlockwise from the front.
+    ///
+    /// Usable as `INDEX`, `STORAGE` and `COPY_SRC`.
     pub fn indices(&self) -> &wgpu::Buffer {
         &self.indices
     }
@@ -284,7 +290,9 @@ impl MeshBuffers {
         self.index_ranges.last().map_or(0, |range| range.end)
     }
 
-    /// Each cloth's indices, to draw it with its own material. They are those of its render mesh if it has one.
+    /// Each cloth's range in the index buffer, for drawing it with its own material.
+    ///
+    /// If a cloth has a render mesh, its range draws that mesh.
     pub fn index_ranges(&self) -> &[Range<u32>] {
         &self.index_ranges
     }

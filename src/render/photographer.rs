@@ -18,18 +18,18 @@ const PIXEL_BYTES: u32 = 4;
 pub struct Picture {
     /// Width and height in pixels.
     pub size: [u32; 2],
-    /// Four bytes a pixel, row by row from the top.
+    /// The pixels as RGBA, four bytes each, row by row from the top.
     pub rgba: Vec<u8>,
 }
 
 impl Picture {
-    /// Three bytes a pixel.
+    /// Returns the pixels as RGB, three bytes each.
     pub fn rgb(&self) -> Vec<u8> {
         self.rgba.as_chunks().0.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect()
     }
 }
 
-/// Draws states of the same cloths into [`Picture`]s.
+/// An offscreen renderer that draws states of one set of cloths into [`Picture`]s.
 pub struct Photographer {
     gpu: Gpu,
     mesh: MeshBuffers,
@@ -39,7 +39,7 @@ pub struct Photographer {
 }
 
 impl Photographer {
-    /// For pictures of `size`: width and height in pixels.
+    /// Creates a photographer for the cloths of `model`. `size` is the pictures' width and height in pixels.
     pub fn new(gpu: &Gpu, model: &Model, size: [u32; 2]) -> Result<Self> {
         let largest = MAX_PICTURE_SIDE.min(gpu.device().limits().max_texture_dimension_2d);
         if !size.iter().all(|side| (1..=largest).contains(side)) {
@@ -65,7 +65,10 @@ impl Photographer {
         Ok(Picture { size: self.size(), rgba: self.read(encoder, self.target.texture())? })
     }
 
-    /// How far ahead of the camera (m) the middle of each pixel meets anything, row by row from the top. It is infinite where it meets nothing.
+    /// Draws a depth image of `state`, row by row from the top.
+    ///
+    /// Each value is the distance (m) along the camera's forward axis to the surface at the pixel's centre, or infinity
+    /// if there is none.
     pub fn take_depth(&mut self, state: &State, camera: Camera) -> Result<Vec<f32>> {
         let (mut encoder, size) = (self.begin(state, camera)?, self.size());
         let target = self.gpu.scoped(|| attachment(&self.gpu, size, DEPTH_FORMAT, 1))?;
@@ -94,7 +97,7 @@ impl Photographer {
         Ok((0..).zip(drawn).map(depth).collect())
     }
 
-    /// Width and height in pixels.
+    /// The width and height of the pictures, in pixels.
     pub fn size(&self) -> [u32; 2] {
         [self.target.texture().width(), self.target.texture().height()]
     }
@@ -130,26 +133,26 @@ fn row_bytes(width: u32) -> u32 {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Shot<'a> {
-    /// Gives the colours and the colliders' shapes.
+    /// The model, which supplies the colours and the colliders' shapes.
     pub model: &'a Model,
-    /// The cloth, the poses of skins, and on the GPU the places of rigid bodies.
+    /// The cloth's buffers, which also supply skin poses and, on the GPU, the placements of rigid bodies.
     pub mesh: &'a MeshBuffers,
     /// Where the colliders are.
     pub colliders: &'a [ColliderState],
     /// The point of view. Shadows are cast around its target.
     pub camera: Camera,
-    /// Whether each pinned or attached vertex gets a dot.
+    /// Whether to draw a dot on each pinned or attached vertex.
     pub shows_pins: bool,
     pub(super) marked: Option<(View, &'a State)>,
 }
 
 impl<'a> Shot<'a> {
-    /// A shot of these.
+    /// Creates a shot with the [`View::Fabric`] view and no dots on pins.
     pub fn new(model: &'a Model, mesh: &'a MeshBuffers, colliders: &'a [ColliderState], camera: Camera) -> Self {
         Self { model, mesh, colliders, camera, shows_pins: false, marked: None }
     }
 
-    /// Shows a `view` of the cloth, which is worked out on the host from the `state` that the mesh holds.
+    /// Selects a `view` of the cloth, computed on the host from `state`, which must be the state that the mesh holds.
     pub fn showing(self, view: View, state: &'a State) -> Self {
         Self { marked: (view != View::Fabric).then_some((view, state)), ..self }
     }

@@ -43,8 +43,9 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    /// A renderer for targets of `format`. Formats of 8 or 10 bits receive sRGB, and float ones
-    /// linear colour.
+    /// Creates a renderer for targets of `format`.
+    ///
+    /// 8-bit and 10-bit formats receive sRGB colour, and float formats receive linear colour.
     pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Result<Self> {
         let device = gpu.device();
         gpu.scoped(|| {
@@ -88,7 +89,7 @@ impl Renderer {
         })
     }
 
-    /// Records a picture of `shot` that fills `target`, a view of a whole texture without multisampling.
+    /// Records the commands that draw `shot` into `target`, which must view a whole texture without multisampling.
     pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, shot: Shot) -> Result<()> {
         let size = [target.texture().width(), target.texture().height()];
         let [color, depth] = self.attachments_for(size)?;

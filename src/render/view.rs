@@ -8,16 +8,16 @@ use crate::scene::{Collider, Scene, Shape};
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum View {
-    /// Its colour and pattern.
+    /// The cloth's colour and pattern.
     #[default]
     Fabric,
     /// The largest stretch or compression along warp or weft at each vertex.
     Strain,
-    /// The speed, and a line along the way of the next twentieth of a second.
+    /// Each vertex's speed, with a line that shows its travel over the next 0.05 s.
     Velocity,
     /// The vertices that touch a collider, and those that touch cloth.
     Contacts,
-    /// The edges of its triangles.
+    /// The edges of the cloth's triangles.
     Wireframe,
     /// The springs along warp and weft.
     Structural,
@@ -43,7 +43,9 @@ pub(super) const LEAST_STRAIN: f32 = 1e-4;
 pub(super) const LEAST_SPEED: f32 = 0.01;
 
 impl View {
-    /// What its colours mean, each in sRGB. Strain and speed are on a logarithmic scale through them.
+    /// Returns the label and the sRGB value of each colour in this view.
+    ///
+    /// Strain and speed are interpolated between these colours on a logarithmic scale.
     pub fn legend(self) -> &'static [(&'static str, [u8; 3])] {
         match self {
             Self::Fabric | Self::Wireframe => &[],

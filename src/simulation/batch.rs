@@ -18,10 +18,13 @@ use crate::pipeline::{BodyEdit, Field};
 use crate::threads::{Pool, Threads};
 use crate::{Error, Gpu, Model, Result, Scene, State};
 
-/// Worlds that never meet. They have the same meshes and the same colliders by name; any other value may differ.
+/// A set of independent worlds that are stepped together.
 ///
-/// Off the GPU, a world has the bits that it has alone. A world that is no longer finite is [flagged](Self::has_failed), and the others go on.
-/// Lists have an entry for each world, and a call that is refused changes nothing.
+/// All worlds must have the same meshes and the same colliders by name; any other value may differ. On the CPU
+/// backends, each world's results are bit-identical to running it alone. A world that blows up (NaN or infinity) is
+/// [flagged](Self::has_failed), and the others continue.
+///
+/// Lists have one entry per world, and a rejected call changes nothing.
 ///
 /// ```
 /// let scene = muslin::Scene::open("towel")?;
@@ -85,7 +88,7 @@ impl World {
 }
 
 impl Batch {
-    /// Starts a world for each of the `scenes`. The threads of the `options` are those of the whole batch.
+    /// Starts one world for each of the `scenes`. The thread count in `options` applies to the whole batch.
     pub fn new(scenes: &[Scene], options: impl Into<Options>) -> Result<Self> {
         if !(1..=MAX_WORLDS as usize).contains(&scenes.len()) {
             return Err(Error::invalid("scenes", format!("there are {}; give 1 to {MAX_WORLDS}", scenes.len())));
@@ -125,7 +128,7 @@ impl Batch {
         Ok(Self { simulations: groups.iter().map(start).collect::<Result<_>>()?, worlds, options, pool })
     }
 
-    /// For each world.
+    /// Returns the model of each world.
     pub fn models(&self) -> impl ExactSizeIterator<Item = &Model> {
         self.worlds.iter().map(|world| &world.model)
     }
@@ -135,12 +138,12 @@ impl Batch {
         self.options.backend
     }
 
-    /// The GPU that it runs on, if any.
+    /// Returns the GPU that the batch runs on, if any.
     pub fn gpu(&self) -> Option<&Gpu> {
         self.simulations[0].gpu()
     }
 
-    /// Of all worlds together.
+    /// Returns the total memory use and GPU dispatches per frame of all worlds.
     pub fn cost(&self) -> Cost {
         let add = |sum: Cost, own: Cost| Cost {
             memory_bytes: sum.memory_bytes + own.memory_bytes,
@@ -155,7 +158,8 @@ impl Batch {
         self.step_by(Simulation::step)
     }
 
-    /// The same, and the [`states`](Self::states) then have their [`collider_forces`](State::collider_forces).
+    /// Advances every world by one frame, and measures the [`collider_forces`](State::collider_forces) that
+    /// [`states`](Self::states) then returns.
     pub fn step_measuring_forces(&mut self) -> Result<()> {
         self.step_by(Simulation::step_measuring_forces_if_possible)
     }
@@ -177,7 +181,9 @@ impl Batch {
         self.simulations.iter_mut().try_for_each(|simulation| simulation.despite_failures(Simulation::wait))
     }
 
-    /// Waits likewise, and copies each world to the host. Its frame and time count from its last reset.
+    /// Waits until all steps are done, and copies each world's state to the host.
+    ///
+    /// A world's frame and time count from its last reset.
     pub fn states(&mut self) -> Result<Vec<State>> {
         let states = self.simulations.iter_mut().map(|simulation| simulation.despite_failures(Simulation::state));
         let states = states.collect::<Result<Vec<_>>>()?;
@@ -187,9 +193,10 @@ impl Batch {
         Ok(self.worlds.iter().map(|world| world.state(&states[world.simulation])).collect())
     }
 
-    /// Whether a cloth of each is no longer finite. That cloth is back at its start, and stays there until its world is reset.
+    /// Returns, for each world, whether one of its cloths has blown up (NaN or infinity).
     ///
-    /// On the GPU this may be a few frames old, except after [`wait`](Self::wait) or [`states`](Self::states).
+    /// A failed cloth returns to its starting position, and stays there until its world is reset. On the GPU the result
+    /// may be a few frames out of date, except after [`wait`](Self::wait) or [`states`](Self::states).
     pub fn has_failed(&self) -> impl Iterator<Item = bool> {
         self.worlds.iter().map(|world| {
             self.simulations[world.simulation]
@@ -199,7 +206,7 @@ impl Batch {
         })
     }
 
-    /// [`Simulation::collider_goals`] of a `collider` in each world.
+    /// Returns the target position (m) and orientation of `collider` in each world. See [`Simulation::collider_goals`].
     pub fn collider_goals(&self, collider: usize) -> Result<Vec<(DVec3, DQuat)>> {
         let all: Vec<_> = self.simulations.iter().map(Simulation::collider_goals).collect();
         Ok(self
@@ -209,7 +216,7 @@ impl Batch {
             .collect())
     }
 
-    /// [`Simulation::move_collider`] in each world, to a position (m) and an orientation.
+    /// Moves `collider` to a position (m) and orientation in each world. See [`Simulation::move_collider`].
     pub fn move_collider(&mut self, collider: usize, placements: &[(DVec3, DQuat)]) -> Result<()> {
         for ((simulation, index), &(position, orientation)) in self.in_each_world(collider, placements)? {
             self.simulations[simulation].check_can_be_moved(index)?;
@@ -222,7 +229,7 @@ impl Batch {
         )
     }
 
-    /// [`Simulation::move_fingers`] in each world, to a gap (m).
+    /// Drives the fingers of `hand` towards a gap (m) in each world. See [`Simulation::move_fingers`].
     pub fn move_fingers(&mut self, hand: usize, gaps: &[f64]) -> Result<()> {
         gaps.iter().try_for_each(|&gap| check_length("gap", gap).map(drop))?;
         let hands = self.in_each_world(hand, gaps)?;
@@ -231,7 +238,7 @@ impl Batch {
             .try_for_each(|((simulation, index), &gap)| self.simulations[simulation].move_fingers(index, gap))
     }
 
-    /// [`Simulation::grasp`] in some `worlds`.
+    /// Attaches the vertices within `radius` (m) to `collider` in the listed `worlds`. See [`Simulation::grasp`].
     pub fn grasp(&mut self, collider: usize, radius: f64, worlds: &[usize]) -> Result<()> {
         check_length("radius", radius)?;
         for (simulation, colliders) in self.by_simulation(collider, worlds)? {
@@ -247,7 +254,7 @@ impl Batch {
         Ok(())
     }
 
-    /// [`Simulation::release_grasp`] in some `worlds`.
+    /// Ends the grasp of `collider` in the listed `worlds`. See [`Simulation::release_grasp`].
     pub fn release_grasp(&mut self, collider: usize, worlds: &[usize]) -> Result<()> {
         for (simulation, colliders) in self.by_simulation(collider, worlds)? {
             let simulation = &mut self.simulations[simulation];
@@ -258,7 +265,7 @@ impl Batch {
         Ok(())
     }
 
-    /// For each world, whether a collider has grasped any vertex.
+    /// Returns, for each world, whether `collider` is grasping any vertex.
     pub fn is_grasping(&self, collider: usize) -> Result<Vec<bool>> {
         let holds = |((simulation, index), _): ((usize, usize), _)| {
             self.simulations[simulation].grasped(index).next().is_some()
@@ -266,15 +273,15 @@ impl Batch {
         Ok(self.in_each_world(collider, &self.worlds)?.into_iter().map(holds).collect())
     }
 
-    /// Returns some `worlds` to their time 0.
+    /// Resets the listed `worlds` to time 0.
     pub fn reset(&mut self, worlds: &[usize]) -> Result<()> {
         self.check_worlds(worlds)?;
         self.restart(worlds.iter().map(|&world| (world, None)).collect())
     }
 
-    /// The same, and each goes on with another of the `scenes`, such as one of other materials and poses.
+    /// Resets the listed `worlds` to time 0, each with a new scene, for example one with different materials or poses.
     ///
-    /// On the GPU, a world that shares its dispatches keeps its `[world]` and `[solver]`.
+    /// On the GPU, a world that shares its dispatches with others must keep its `[world]` and `[solver]` settings.
     pub fn reset_to(&mut self, worlds: &[usize], scenes: &[Scene]) -> Result<()> {
         self.check_worlds(worlds)?;
         check_entries("scenes", scenes.len(), worlds.len())?;

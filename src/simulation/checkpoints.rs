@@ -11,12 +11,14 @@ use crate::model::{Environment, Members, Model, Pose};
 use crate::pipeline::{BodyEdit, Field};
 use crate::{Checkpoint, ColliderState, Error, Result};
 
-/// How [`Simulation::restore`] went.
+/// The outcome of [`Simulation::restore`].
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub struct Restored {
-    /// Whether the checkpoint came from the same backend and version of muslin. On the same device, the run then
-    /// has the bits of an unbroken one. Otherwise it goes on from the same state, but its solvers start over.
+    /// Whether the checkpoint came from the same backend and version of muslin.
+    ///
+    /// If so, and on the same device, the run continues bit-identically to an uninterrupted one. Otherwise it continues
+    /// from the same state, but its solvers restart.
     pub is_exact: bool,
 }
 
@@ -30,7 +32,9 @@ struct IslandMemory {
 }
 
 impl Simulation {
-    /// Waits until all steps are done, and copies the whole state. It changes nothing, and must come between frames.
+    /// Waits until all steps are done, and returns a checkpoint of the whole state.
+    ///
+    /// Call this between frames. It does not affect the simulation.
     pub fn checkpoint(&mut self) -> Result<Checkpoint> {
         self.check_between_frames("checkpoint")?;
         self.wait()?;
@@ -83,7 +87,10 @@ impl Simulation {
         Ok(Checkpoint::new(contents, trailer))
     }
 
-    /// Goes on from a checkpoint of the present [`scene`](Self::scene), whose duration, camera and colours may differ.
+    /// Resumes the simulation from a checkpoint.
+    ///
+    /// The checkpoint must be of the current [`scene`](Self::scene), although the duration, camera and colours may
+    /// differ.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<Restored> {
         let scene = checkpoint.complete(self.scene());
         let has_own_fits =

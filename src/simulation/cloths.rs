@@ -13,7 +13,7 @@ use crate::pipeline::{Edits, Fault, Field};
 use crate::scene::{Cloth, Scene};
 use crate::{Error, Result};
 
-/// Names one cloth of one simulation for as long as it is there, whichever others come and go.
+/// A handle to one cloth of one simulation, which stays valid when other cloths are added or removed.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct ClothHandle(u64);
 
@@ -24,35 +24,37 @@ impl ClothHandle {
     }
 }
 
-/// Whether a cloth is stepped. One that is not meets nothing, and costs only its memory.
+/// Whether a cloth is running, paused or failed.
+///
+/// A cloth that is not running collides with nothing, and costs only its memory.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum ClothStatus {
-    /// It is.
+    /// The cloth is simulated in every frame.
     Running,
-    /// It stays as it was.
+    /// The cloth is paused, and keeps its positions and velocities.
     Paused,
-    /// It has blown up, and is back where the scene starts it.
+    /// The cloth has blown up, and is stopped at its starting position in the scene.
     Failed {
-        /// The frame that ended with a value that is not finite.
+        /// The frame that ended with a NaN or infinite value.
         frame: u64,
     },
 }
 
 impl Simulation {
-    /// For each cloth, in the scene's order.
+    /// Returns the handle of each cloth, in the scene's order.
     pub fn cloth_handles(&self) -> &[ClothHandle] {
         &self.handles
     }
 
-    /// Where a cloth is now among those of the scene and the model.
+    /// Returns a cloth's current index in the scene and the model.
     pub fn cloth_index(&self, cloth: ClothHandle) -> Result<usize> {
         self.handles
             .binary_search(&cloth)
             .map_err(|_| Error::invalid("cloth", "it was removed, or belongs to another simulation"))
     }
 
-    /// Whether a cloth is stepped.
+    /// Returns whether a cloth is running, paused or failed.
     pub fn cloth_status(&self, cloth: ClothHandle) -> Result<ClothStatus> {
         Ok(match self.halts.get(&self.cloth_index(cloth)?) {
             None => ClothStatus::Running,
@@ -61,9 +63,10 @@ impl Simulation {
         })
     }
 
-    /// Adds a cloth after the others, between frames. It starts where it is placed, and its attached pins hold from there.
+    /// Adds a cloth after the existing ones, and returns its handle. Call this between frames.
     ///
-    /// A garment is [dressed](Dressing) on its wearer's present pose, together with those that are on it already, which takes seconds.
+    /// The cloth starts where it is placed, and its attached pins hold it from there. A garment is [dressed](Dressing)
+    /// on its wearer's current pose, together with the garments already worn, which takes seconds.
     pub fn add_cloth(&mut self, cloth: Cloth) -> Result<ClothHandle> {
         let (mut scene, index) = (self.scene().clone(), self.handles.len());
         scene.cloths.push(cloth);
@@ -108,7 +111,9 @@ impl Simulation {
         Ok(cloths)
     }
 
-    /// Removes a cloth, between frames. Later cloths and their vertices move up.
+    /// Removes a cloth, and returns its description. Call this between frames.
+    ///
+    /// The indices of later cloths and of their vertices shift down.
     pub fn remove_cloth(&mut self, cloth: ClothHandle) -> Result<Cloth> {
         let (mut scene, index) = (self.scene().clone(), self.cloth_index(cloth)?);
         let removed = scene.cloths.remove(index);
@@ -116,7 +121,7 @@ impl Simulation {
         self.rearrange().map(|()| removed)
     }
 
-    /// Stops stepping a cloth, between frames. It keeps its positions and velocities.
+    /// Pauses a cloth, which keeps its positions and velocities. Call this between frames.
     pub fn pause_cloth(&mut self, cloth: ClothHandle) -> Result<()> {
         let index = self.cloth_index(cloth)?;
         self.check_between_frames("cloth")?;
@@ -125,7 +130,11 @@ impl Simulation {
         self.rearrange()
     }
 
-    /// Steps a paused cloth again, between frames. If it is attached, it is first teleported as what holds its first pin has moved.
+    /// Resumes a paused cloth. Call this between frames.
+    ///
+    /// A cloth that is worn by or pinned to a collider is first teleported by as much as that collider has moved and
+    /// turned during the pause. It follows its wearer if it has one, or else the collider or joint of its first
+    /// attached pin.
     pub fn wake_cloth(&mut self, cloth: ClothHandle) -> Result<()> {
         let index = self.cloth_index(cloth)?;
         self.check_between_frames("cloth")?;

@@ -17,8 +17,9 @@ use crate::{Error, Result};
 const MAX_FORCE: f64 = 1e9;
 
 impl Simulation {
-    /// Moves every vertex (m, world coordinates), pinned ones too. The rest shape and the
-    /// velocities stay as they are.
+    /// Sets the position of every vertex, including pinned ones, in world coordinates (m).
+    ///
+    /// The rest shape and the velocities do not change.
     pub fn set_positions(&mut self, positions: &[Vec3]) -> Result<()> {
         self.edits.positions = self.fields("positions", positions, MAX_COORDINATE, "m")?;
         self.unstarted.clear();
@@ -26,7 +27,7 @@ impl Simulation {
         Ok(())
     }
 
-    /// Sets the velocity of every vertex, in m/s. Pinned vertices keep to their pins.
+    /// Sets the velocity of every vertex, in m/s. Pinned vertices still follow their pins.
     pub fn set_velocities(&mut self, velocities: &[Vec3]) -> Result<()> {
         self.edits.velocities = self.fields("velocities", velocities, MAX_SPEED, "m/s")?;
         self.edits.teleports.values_mut().for_each(|teleport| teleport.velocities = DQuat::IDENTITY);
@@ -34,20 +35,23 @@ impl Simulation {
         Ok(())
     }
 
-    /// Sets the mean wind (m/s) from the next frame on, which costs nothing. The scene's gusts grow and shrink with it.
+    /// Sets the mean wind velocity (m/s) from the next frame on.
+    ///
+    /// The call is cheap, and the scene's gusts scale with the wind.
     pub fn set_wind(&mut self, wind: impl Into<DVec3>) -> Result<()> {
         self.timeline.next_environment.wind = check_vector("wind", wind.into(), MAX_SPEED, "m/s")?;
         Ok(())
     }
 
-    /// Sets gravity (m/s²) likewise.
+    /// Sets the acceleration of gravity (m/s²) from the next frame on. The call is cheap.
     pub fn set_gravity(&mut self, gravity: impl Into<DVec3>) -> Result<()> {
         self.timeline.next_environment.gravity = check_vector("gravity", gravity.into(), MAX_GRAVITY, "m/s²")?;
         Ok(())
     }
 
-    /// Pushes `vertices` with a total `force` (N) throughout the next frame. They share it by
-    /// mass, so that all get the same acceleration. Calls add up.
+    /// Applies a total `force` (N) to `vertices` throughout the next frame.
+    ///
+    /// The force is shared in proportion to mass, so all vertices get the same acceleration. Repeated calls add up.
     pub fn apply_force(&mut self, vertices: &[u32], force: impl Into<DVec3>) -> Result<()> {
         let (particles, acceleration) = self.per_mass(vertices, ("force", "N"), force.into())?;
         for vertex in particles {
@@ -56,8 +60,9 @@ impl Simulation {
         self.prepare()
     }
 
-    /// Gives `vertices` a total `impulse` (N·s) at once. They share it by mass, so that all change
-    /// their velocity alike.
+    /// Applies a total `impulse` (N·s) to `vertices` immediately.
+    ///
+    /// The impulse is shared in proportion to mass, so all vertices get the same change in velocity.
     pub fn apply_impulse(&mut self, vertices: &[u32], impulse: impl Into<DVec3>) -> Result<()> {
         let (particles, kick) = self.per_mass(vertices, ("impulse", "N·s"), impulse.into())?;
         for vertex in particles.into_iter().filter(|&vertex| !self.model.is_pinned(vertex)) {
@@ -66,8 +71,9 @@ impl Simulation {
         Ok(())
     }
 
-    /// Pulls `vertex` towards `target` (m) with at most `max_force` (N), until it is released.
-    /// Call it again to move the target. Colliders still stop the vertex, and a pin still holds it.
+    /// Pulls `vertex` towards `target` (m) with at most `max_force` (N), until [`release_grab`](Self::release_grab).
+    ///
+    /// Call this again to move the target. Colliders still stop the vertex, and a pin still holds it.
     pub fn grab(&mut self, vertex: u32, target: impl Into<DVec3>, max_force: f64) -> Result<()> {
         let target = check_vector("target", target.into(), MAX_COORDINATE, "m")?;
         self.check_vertex(vertex)?;
@@ -127,15 +133,17 @@ impl Simulation {
 }
 
 impl Simulation {
-    /// Carries a collider to `position` (m) and `orientation` in the course of the next frame,
-    /// pushing cloth on the way. It then stands still. It must have neither keys nor a mass.
+    /// Moves a collider to `position` (m) and `orientation` over the next frame, pushing cloth on the way.
+    ///
+    /// The collider then stops. It must have neither keyframes (`keys`) nor a mass.
     pub fn move_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
         self.check_can_be_moved(index)?;
         self.targets[index].goal = Some(check_placement(("position", position.into()), ("orientation", orientation))?);
         self.prepare()
     }
 
-    /// For each collider, between frames: where [`move_collider`](Self::move_collider) will take it, or else where it is.
+    /// Returns each collider's target from [`move_collider`](Self::move_collider), or else its current position (m) and
+    /// orientation. Call this between frames.
     pub fn collider_goals(&self) -> Vec<(DVec3, DQuat)> {
         let goals = self.colliders().into_iter().zip(&self.targets);
         goals.map(|(now, target)| target.goal.unwrap_or((now.position, now.orientation))).collect()
@@ -149,10 +157,11 @@ impl Simulation {
         Ok(())
     }
 
-    /// Puts a collider at `position` (m) and `orientation` at once, between frames, and pushes nothing.
+    /// Teleports a collider to `position` (m) and `orientation` without pushing anything. Call this between frames.
     ///
-    /// Every cloth that it wears or holds is [teleported](Self::teleport_cloth) along, as are its fingers, and an earlier
-    /// [`move_collider`](Self::move_collider) is dropped. For a rigid body that holds cloth, this is also a [`wait`](Self::wait).
+    /// Its fingers and every cloth that it wears or holds are [teleported](Self::teleport_cloth) with it, and a pending
+    /// [`move_collider`](Self::move_collider) is cancelled. For a rigid body that holds cloth, or a hand with fingers,
+    /// this also calls [`wait`](Self::wait).
     pub fn place_collider(&mut self, index: usize, position: impl Into<DVec3>, orientation: DQuat) -> Result<()> {
         self.check_can_jump(index)?;
         let (position, orientation) = check_placement(("position", position.into()), ("orientation", orientation))?;
@@ -185,7 +194,9 @@ impl Simulation {
         Ok(())
     }
 
-    /// Sets a collider's `velocity` (m/s) and `angular_velocity` (rad/s), between frames. One without a mass keeps them.
+    /// Sets a collider's `velocity` (m/s) and `angular_velocity` (rad/s). Call this between frames.
+    ///
+    /// A collider without a mass keeps moving at these velocities.
     pub fn set_collider_velocity(
         &mut self,
         index: usize,
@@ -207,11 +218,11 @@ impl Simulation {
         self.prepare()
     }
 
-    /// Takes the skin of a collider to a pose in the course of the next frame. It then stays so.
+    /// Moves a skinned collider to a new pose over the next frame. The collider then holds that pose.
     ///
-    /// Its mesh must be `skinned` and have no `animation`. There is a matrix for each of
-    /// its [`joints`](crate::ColliderModel::joints), as a vertex shader would get it: the joint's
-    /// transform times its inverse bind matrix, in the units and axes of the mesh's file.
+    /// Its mesh must be `skinned` and have no `animation`. Pass one skinning matrix for each of its
+    /// [`joints`](crate::ColliderModel::joints), as a vertex shader would get it: the joint's transform times its
+    /// inverse bind matrix, in the units and axes of the mesh's file.
     pub fn set_joints(&mut self, index: usize, joints: &[Mat4]) -> Result<()> {
         let skin = self.skin_to_set(index)?;
         let count = skin.joint_names().count();
@@ -233,9 +244,10 @@ impl Simulation {
         Ok(())
     }
 
-    /// Takes each vertex of a collider's mesh to one of the `positions` in the course of the next frame. It then stays so.
+    /// Moves the vertices of a collider's mesh to `positions` over the next frame. The mesh then holds that shape.
     ///
-    /// They are in the mesh's own units and axes. It must be [`deformable`](crate::scene::Mesh::deformable), or `skinned` without an `animation`.
+    /// Pass one position per vertex, in the mesh's own units and axes. The mesh must be
+    /// [`deformable`](crate::scene::Mesh::deformable), or `skinned` without an `animation`.
     pub fn set_vertices(&mut self, index: usize, positions: &[Vec3]) -> Result<()> {
         let skin = self.skin_to_set(index)?;
         check_count("positions", positions.len(), skin.vertex_count())?;
@@ -262,7 +274,7 @@ impl Simulation {
         })
     }
 
-    /// Carries a pinned `vertex` to `position` (m) in the course of the next frame. It then stands still.
+    /// Moves a pinned `vertex` to `position` (m) over the next frame. The vertex then stays there.
     pub fn move_pin(&mut self, vertex: u32, position: impl Into<DVec3>) -> Result<()> {
         self.check_vertex(vertex)?;
         let position = check_vector("position", position.into(), MAX_COORDINATE, "m")?;
@@ -278,9 +290,9 @@ impl Simulation {
         self.prepare()
     }
 
-    /// Turns a whole cloth about the world's origin, then moves it by `translation` (m), at once.
+    /// Teleports a whole cloth: rotates it about the world's origin, then moves it by `translation` (m).
     ///
-    /// Its pins, their goals and its grabs go along and its velocities turn with it, so it feels nothing of the jump.
+    /// Its pins, pin targets and grabs move with it and its velocities are rotated, so the jump does not disturb it.
     pub fn teleport_cloth(&mut self, cloth: usize, translation: impl Into<DVec3>, rotation: DQuat) -> Result<()> {
         check_index("cloth", cloth, "the scene", self.model.cloths().len())?;
         let (translation, rotation) = check_placement(("translation", translation.into()), ("rotation", rotation))?;

@@ -40,8 +40,11 @@ impl Measurement {
 }
 
 impl Simulation {
-    /// [`step_measuring_forces`](Self::step_measuring_forces) for a caller that reads them from the [`State`].
-    /// If there is no collider, or a GPU has no room for them, it only steps.
+    /// Advances by one frame, and measures the [`collider_forces`](State::collider_forces) of the [`State`] if
+    /// possible.
+    ///
+    /// Unlike [`step_measuring_forces`](Self::step_measuring_forces), this just steps if there is no collider or the
+    /// GPU has no room for the measurement.
     pub fn step_measuring_forces_if_possible(&mut self) -> Result<()> {
         let frame = self.frame();
         match (!self.model.colliders().is_empty()).then(|| self.step_measuring_forces()) {
@@ -50,9 +53,10 @@ impl Simulation {
         }
     }
 
-    /// Takes a whole frame as [`step`](Self::step) does, waits for it, and returns the mean force (N) of the cloth on each collider in it.
+    /// Advances by one whole frame, waits for it, and returns the mean force (N) of the cloth on each collider.
     ///
-    /// That is the force of contact, and on a rigid body also the pull of the vertices that are attached to it.
+    /// The frame is stepped as by [`step`](Self::step). The result is the contact force, plus, on a rigid body, the
+    /// pull of the vertices attached to it.
     pub fn step_measuring_forces(&mut self) -> Result<Vec<DVec3>> {
         // The forces of the cloths that go on are still wanted when one fails.
         let stepped = self.measure_frame(Self::step)?;
@@ -68,10 +72,11 @@ impl Simulation {
         outcome.map(|()| forces)
     }
 
-    /// Records a whole frame as [`encode_step`](Self::encode_step) does, and [requests](Self::request_state) the state
-    /// at its end, which comes with its [`collider_forces`](State::collider_forces). It never submits, polls or blocks.
+    /// Records one whole frame into `encoder`, and requests the resulting state with its
+    /// [`collider_forces`](State::collider_forces).
     ///
-    /// It creates the buffers for the forces in its first call, and in the first after the scene has changed.
+    /// Like [`encode_step`](Self::encode_step) and [`request_state`](Self::request_state), this never submits, polls or
+    /// blocks. The force buffers are created in the first call, and in the first call after the scene changes.
     pub fn encode_step_measuring_forces(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<StateRequest> {
         if self.gpu().is_none() {
             return self.step_measuring_forces().and_then(|_| self.request_state(encoder));
@@ -114,7 +119,10 @@ impl Simulation {
     }
 }
 
-/// The kernels add up only what all closed forms together have done to a vertex. That goes to the nearest which can have pushed it so.
+/// Adds the cloth's reaction on the primitive colliders to their `impulses`.
+///
+/// The kernels record only the total velocity change that all primitives gave each vertex. The opposite impulse goes to
+/// the nearest primitive whose normal does not oppose that change, or to the nearest one if all normals do.
 fn add_reactions(state: &State, reactions: &[Vec3], impulses: &mut [DVec3]) {
     let (model, position) = (state.model(), |vertex: u32| state.positions[vertex as usize].as_dvec3());
     let place = |&index: &u32| {

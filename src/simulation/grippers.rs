@@ -7,9 +7,11 @@ use crate::limits::MAX_COORDINATE;
 use crate::{Error, Result};
 
 impl Simulation {
-    /// Drives the fingers of a `hand` with a [`gripper`](crate::scene::Collider::gripper) towards a `gap` (m), from the next frame on.
+    /// Drives the fingers of a `hand` with a [`gripper`](crate::scene::Collider::gripper) towards a `gap` (m), from the
+    /// next frame on.
     ///
-    /// They stop at what they pinch, and open no wider than they start. The gripper's own times then no longer count.
+    /// The fingers stop at whatever they pinch, and open no wider than their starting gap. After this call, the
+    /// gripper's own closing and opening times are ignored.
     pub fn move_fingers(&mut self, hand: usize, gap: f64) -> Result<()> {
         self.check_between_frames("collider")?;
         self.check_collider(hand)?;
@@ -20,10 +22,10 @@ impl Simulation {
         Ok(())
     }
 
-    /// Attaches the vertices within `radius` (m) of a collider's position to it, between frames, and returns them.
+    /// Attaches the vertices within `radius` (m) of a collider's position to that collider, and returns them.
     ///
-    /// It lets go of what it held before, takes over from other grasps, and leaves pinned vertices alone.
-    /// The scene stays as it is, so a checkpoint restores the grasp and a reset ends it.
+    /// Call this between frames. The collider releases its previous grasp, takes vertices from other grasps, and skips
+    /// pinned vertices. The scene is not modified: a checkpoint restores the grasp, and a reset ends it.
     pub fn grasp(&mut self, collider: usize, radius: f64) -> Result<Vec<u32>> {
         self.check_between_frames("collider")?;
         self.check_collider(collider)?;

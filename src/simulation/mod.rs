@@ -45,9 +45,9 @@ use loads::Loads;
 use options::Machine;
 use timeline::Timeline;
 
-/// A scene in motion.
+/// A running simulation of a [`Scene`].
 ///
-/// The same calls on the same backend and device give the same bits, at any number of threads.
+/// The same calls on the same backend and device give bit-identical results, at any number of threads.
 pub struct Simulation {
     model: Model,
     pending: Option<reconfigure::Pending>,
@@ -85,25 +85,25 @@ pub struct Simulation {
     in_flight: VecDeque<Submission>,
 }
 
-/// What a simulation takes of its machine.
+/// The memory and the GPU dispatches that a simulation uses.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cost {
-    /// Held for the particles, on the device or the host.
+    /// The memory held for the particles, on the GPU or the host, in bytes.
     pub memory_bytes: u64,
-    /// Zero off the GPU.
+    /// The number of compute dispatches per frame. Zero on the CPU backends.
     pub dispatches_per_frame: u32,
-    /// On the GPU only.
+    /// The kernel shape in use. `None` on the CPU backends.
     pub kernel_shape: Option<KernelShape>,
 }
 
 impl Simulation {
-    /// Checks `scene`, [dresses](Dressing) its garments, and starts it on a hardware GPU, or else on the CPU.
+    /// Validates `scene`, [dresses](Dressing) its garments, and starts it on a hardware GPU, or else on the CPU.
     pub fn new(scene: &Scene) -> Result<Self> {
         Self::with_options(scene, Backend::Auto)
     }
 
-    /// Starts `scene` with [`Options`], on a [`Backend`], or on a `&`[`Gpu`].
+    /// Starts a simulation of `scene` with the given [`Options`]. A [`Backend`] or a `&`[`Gpu`] can be passed instead.
     pub fn with_options(scene: &Scene, options: impl Into<Options>) -> Result<Self> {
         let (model, options) = (Model::new(scene)?, options.into());
         Self::start(Dressing::complete(&model, &options)?.unwrap_or(model), &options)
@@ -140,23 +140,25 @@ impl Simulation {
         })
     }
 
-    /// The cloths, the substeps and the warnings.
+    /// Returns the model being simulated, with its cloths, substep count and warnings.
     pub fn model(&self) -> &Model {
         &self.model
     }
 
-    /// Whole frames since the start.
+    /// Returns the number of frames completed since the start.
     pub fn frame(&self) -> u64 {
         self.timeline.frame
     }
 
-    /// In s.
+    /// Returns the simulated time, in s.
     pub fn time(&self) -> f64 {
         self.timeline.time(&self.model)
     }
 
-    /// Where the colliders are now. On the GPU this waits for nothing, so those that have a mass may
-    /// be a few frames old, except after [`wait`](Self::wait) or [`state`](Self::state).
+    /// Returns the current position, orientation and velocities of each collider.
+    ///
+    /// This does not wait for the GPU, so rigid bodies (colliders with a mass) may be a few frames out of date there,
+    /// except after [`wait`](Self::wait) or [`state`](Self::state).
     pub fn colliders(&self) -> Vec<ColliderState> {
         let (start, elapsed) = (
             self.timeline.frame_start(&self.model, 0),
@@ -179,8 +181,10 @@ impl Simulation {
         self.kinematics.poses.iter().enumerate().map(pose).collect()
     }
 
-    /// What the adaptive and the implicit integrators have done. On the GPU this waits for nothing
-    /// and may be a few frames old, except after [`wait`](Self::wait) or [`state`](Self::state).
+    /// Returns counters of the work done by contact handling and by the adaptive and implicit integrators.
+    ///
+    /// This does not wait for the GPU, so the counters may be a few frames out of date there, except after
+    /// [`wait`](Self::wait) or [`state`](Self::state).
     pub fn effort(&self) -> Effort {
         let mut effort = self.effort;
         for island in &self.islands {
@@ -191,14 +195,14 @@ impl Simulation {
         effort
     }
 
-    /// The sum over all particles of the substeps that they have taken, since the last reset or restore.
+    /// Returns the number of substeps taken since the last reset or restore, summed over all particles.
     pub fn particle_steps(&self) -> u64 {
         self.particle_steps
     }
 
-    /// The running cloths as they are stepped together: for each island its cloths, and its substeps in a frame.
+    /// Returns the cloth indices and the substeps per frame of each island, a group of running cloths stepped together.
     ///
-    /// Off the GPU, cloths that are too far apart to meet in a frame are in different islands.
+    /// On the CPU backends, cloths that are too far apart to touch within a frame are in different islands.
     pub fn islands(&self) -> impl Iterator<Item = (&[usize], u32)> {
         let running =
             self.islands.iter().filter(|island| island.members.is_running && !island.members.cloths.is_empty());
@@ -219,17 +223,17 @@ impl Simulation {
         self.fallback_reason.as_deref()
     }
 
-    /// The GPU's name, or the processor's instructions and threads.
+    /// Returns the GPU's name, or the CPU's instruction set and thread count.
     pub fn adapter(&self) -> String {
         self.machine.describe()
     }
 
-    /// The GPU that it runs on, if any.
+    /// Returns the GPU that the simulation runs on, if any.
     pub fn gpu(&self) -> Option<&Gpu> {
         if let Machine::Gpu(gpu, _) = &self.machine { Some(gpu) } else { None }
     }
 
-    /// Memory and dispatches.
+    /// Returns the simulation's memory use and GPU dispatches per frame.
     pub fn cost(&self) -> Cost {
         let mut cost = Cost { memory_bytes: 0, dispatches_per_frame: 0, kernel_shape: None };
         for island in &self.islands {
@@ -246,9 +250,9 @@ impl Simulation {
         cost
     }
 
-    /// The share of the time of stepping that each stage of a frame has taken. It is `None` until a frame has been timed.
+    /// Returns the fraction of stepping time spent in each stage, or `None` until a frame has been timed.
     ///
-    /// On a GPU that needs timestamps and [`time_stages`](Self::time_stages).
+    /// On a GPU, timing needs timestamp queries and a call to [`time_stages`](Self::time_stages).
     pub fn stage_shares(&self) -> Option<Vec<(Stage, f64)>> {
         let on_gpu = self.islands.iter().filter(|island| island.members.is_running).find_map(|island| {
             if let Engine::Gpu(engine) = &island.engine { Some(engine.stage_seconds()) } else { None }
@@ -258,8 +262,10 @@ impl Simulation {
         (total > 0.0).then(|| Stage::ALL.iter().copied().zip(seconds.iter().map(|own| own / total)).collect())
     }
 
-    /// Makes [`step`](Self::step) time every 16th frame by the GPU's clock, from the second on, until the cloths change.
-    /// It waits for those frames. Off the GPU all frames are timed anyway.
+    /// Turns on GPU timing for [`stage_shares`](Self::stage_shares), until the cloths change.
+    ///
+    /// [`step`](Self::step) then times every 16th frame with the GPU's clock, starting with the second, and waits for
+    /// those frames. The CPU backends always time every frame.
     pub fn time_stages(&mut self) {
         for island in &mut self.islands {
             if let Engine::Gpu(engine) = &mut island.engine {

@@ -13,18 +13,18 @@ use crate::{Error, Result};
 /// An island keeps to one thread unless that makes it take this many times as long as all islands on the threads that it could use.
 const MAX_IMBALANCE: f64 = 1.5;
 
-/// What steps a simulation.
+/// The engine that steps a simulation.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum Backend {
-    /// A hardware GPU if there is one and the scene starts on it, else [`Cpu`](Self::Cpu).
+    /// Uses a hardware GPU if there is one and the scene can start on it, and [`Cpu`](Self::Cpu) otherwise.
     #[default]
     Auto,
-    /// wgpu, on a software adapter if that is all there is.
+    /// Runs on wgpu, using a software adapter if there is no other.
     Gpu,
-    /// f32, with threads and vector instructions.
+    /// Runs on the CPU in f32, with threads and SIMD.
     Cpu,
-    /// f64, plain and slow: what the others are checked against.
+    /// Runs on the CPU in f64. This is the simple, slow backend that the others are checked against.
     Reference,
 }
 
@@ -34,16 +34,18 @@ crate::scene::named!(Backend, "backend", { Auto = "auto", Gpu = "gpu", Cpu = "cp
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// An explicit choice never falls back.
+    /// The backend to run on. Only [`Backend::Auto`] falls back to another.
     pub backend: Backend,
-    /// The GPU to use. Without one, the best is opened when it is needed.
+    /// The GPU to use. If `None`, the best available one is opened when needed.
     pub gpu: Option<Gpu>,
-    /// For the `cpu` backend. The default is all cores; small scenes use fewer.
+    /// The number of threads for the `cpu` backend. The default is all cores; small scenes use fewer.
     pub threads: Option<usize>,
-    /// For the `cpu` backend, in place of threads of its own. A step waits until every thread of the pool has joined it.
+    /// A thread pool for the `cpu` backend to use instead of its own threads.
+    ///
+    /// A step waits until every thread of the pool has joined it.
     #[cfg(feature = "threads")]
     pub pool: Option<std::sync::Arc<rayon::ThreadPool>>,
-    /// For the `gpu` backend. The default depends on the adapter.
+    /// The kernel shape for the `gpu` backend. The default depends on the adapter.
     pub kernel_shape: Option<KernelShape>,
 }
 
@@ -53,7 +55,7 @@ impl From<Backend> for Options {
     }
 }
 
-/// The `gpu` backend on this GPU.
+/// Selects the `gpu` backend on the given GPU.
 impl From<&Gpu> for Options {
     fn from(gpu: &Gpu) -> Self {
         Self { gpu: Some(gpu.clone()), ..Backend::Gpu.into() }

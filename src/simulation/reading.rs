@@ -13,7 +13,7 @@ use crate::{Result, State};
 /// In m. Beyond it, f32 is too coarse to measure the strain of fine cloth by.
 const FAR: f64 = 16.0;
 
-/// A state that is on its way from the GPU: see [`Simulation::request_state`].
+/// A pending readback of the state from the GPU, made by [`Simulation::request_state`].
 pub struct StateRequest {
     /// On the GPU it lacks the particles and the rigid bodies.
     state: State,
@@ -26,9 +26,10 @@ pub struct StateRequest {
 crate::opaque::opaque_debug!(StateRequest);
 
 impl StateRequest {
-    /// Fills `state` if the copy has come, and returns whether it has. It never waits, and keeps the lists of `state`.
+    /// Fills `state` and returns `true` if the readback has finished, or returns `false` without waiting.
     ///
-    /// The copy comes once its encoder is submitted and done, and the device has been polled or given another submit.
+    /// The position and velocity vectors of `state` are reused. The readback finishes once its encoder has been
+    /// submitted and executed, and the device has then been polled or given another submit.
     pub fn try_read(&self, state: &mut State) -> Result<bool> {
         for (.., download) in &self.downloads {
             if !download.has_arrived()? {
@@ -116,7 +117,8 @@ impl Simulation {
         self.read_state(&mut state).map(|()| state)
     }
 
-    /// The same into an earlier `state`, whose lists are used again.
+    /// Waits until all steps are done, and copies the result into an existing `state`, reusing its position and
+    /// velocity vectors.
     pub fn read_state(&mut self, state: &mut State) -> Result<()> {
         self.wait()?;
         if let Some(gpu) = self.gpu().cloned() {
@@ -141,7 +143,9 @@ impl Simulation {
         Ok(())
     }
 
-    /// Records a copy of the state into the caller's encoder, and never submits, polls or blocks. Off the GPU it has come at once.
+    /// Records a readback of the state into `encoder`, without submitting, polling or blocking.
+    ///
+    /// Get the result with [`StateRequest::try_read`]. On the CPU backends it is ready immediately.
     pub fn request_state(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<StateRequest> {
         if self.gpu().is_none() {
             return Ok(StateRequest { state: self.state()?, downloads: Vec::new(), measurement: None });

@@ -19,22 +19,26 @@ pub(super) struct Pending {
 }
 
 impl Simulation {
-    /// The scene of the next frame, with every change that was made to it. Controls count its colliders and pins.
+    /// Returns the scene that the next frame will use, including all edits so far.
+    ///
+    /// The collider and pin indices that other methods take refer to this scene.
     pub fn scene(&self) -> &Scene {
         self.newest_model().scene()
     }
 
-    /// Goes on from the present state under another scene, from the next frame on.
+    /// Switches to another scene from the next frame on, keeping the current state.
     ///
-    /// Anything may differ but the number of cloths, how their particles are joined, and their render meshes. New pins hold
-    /// their vertices where they are now, unless they have a `skin`, a `max_distance` or a `weight`. Colliders are recognised by name, or else by their place;
-    /// one whose placement or velocity was changed starts over from there.
+    /// Anything may differ except the number of cloths, how their particles are connected, and their render meshes. New
+    /// pins hold their vertices where they are now, unless they have a `skin`, a `max_distance` or a `weight`.
+    /// Colliders are matched by name, or by index if they have no name. A collider whose placement or velocity was
+    /// changed restarts from the new values.
     pub fn reconfigure(&mut self, scene: &Scene) -> Result<()> {
         self.replace_scene(scene, scene.collider_places_in(self.scene()), false)
     }
 
-    /// Adds a collider from the next frame on, and returns its index. It starts where it is placed;
-    /// keys and animations go by the simulation's time.
+    /// Adds a collider from the next frame on, and returns its index.
+    ///
+    /// The collider starts where it is placed. Its keyframes and animations follow the simulation's time.
     pub fn add_collider(&mut self, collider: Collider) -> Result<usize> {
         let (mut scene, index) = (self.scene().clone(), self.scene().colliders.len());
         scene.colliders.push(collider);
@@ -42,7 +46,9 @@ impl Simulation {
         Ok(index)
     }
 
-    /// Removes a collider and the pins that are attached to it, from the next frame on. Later ones move up.
+    /// Removes a collider and the pins attached to it from the next frame on, and returns the collider.
+    ///
+    /// The indices of later colliders shift down.
     pub fn remove_collider(&mut self, index: usize) -> Result<Collider> {
         self.check_collider(index)?;
         let mut scene = self.scene().clone();
@@ -53,7 +59,9 @@ impl Simulation {
         Ok(removed)
     }
 
-    /// Adds a pin to a cloth from the next frame on, and returns its index there. See [`reconfigure`](Self::reconfigure) for where it holds.
+    /// Adds a pin to a cloth from the next frame on, and returns its index among that cloth's pins.
+    ///
+    /// See [`reconfigure`](Self::reconfigure) for where a new pin holds its vertices.
     pub fn add_pin(&mut self, cloth: usize, pin: Pin) -> Result<usize> {
         self.edit_pins(cloth, |pins| {
             pins.push(pin);
@@ -61,12 +69,14 @@ impl Simulation {
         })
     }
 
-    /// Removes a pin of a cloth from the next frame on. Its vertices keep their velocity, and later pins move up.
+    /// Removes a pin from a cloth from the next frame on, and returns the pin.
+    ///
+    /// The released vertices keep their velocity, and the indices of later pins shift down.
     pub fn remove_pin(&mut self, cloth: usize, index: usize) -> Result<Pin> {
         self.edit_pins(cloth, |pins| check_index("pin", index, "the cloth", pins.len()).map(|()| pins.remove(index)))
     }
 
-    /// Returns to time 0 of the present scene, and forgets all grabs, grasps, forces, pauses and failures.
+    /// Resets to time 0 of the current scene, and clears all grabs, grasps, forces, pauses and failures.
     ///
     /// Garments are dressed again, which takes seconds, only if the scene has changed since they were dressed.
     pub fn reset(&mut self) {

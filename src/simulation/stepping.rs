@@ -21,7 +21,7 @@ const PARTING_FRAMES: u64 = 30;
 const MAX_SUBMITS_IN_FLIGHT: usize = 3;
 
 impl Simulation {
-    /// Whether no frame is partly stepped.
+    /// Returns `true` unless a frame has been only partly stepped.
     pub fn is_between_frames(&self) -> bool {
         self.timeline.substep == 0
     }
@@ -34,10 +34,11 @@ impl Simulation {
         self.step_part(u32::MAX).map(drop)
     }
 
-    /// Steps as many frames as fit the time (s) that has `elapsed` on the program's own clock, and returns how many.
+    /// Steps as many whole frames as fit into the `elapsed` time (s) of the caller's clock, and returns how many.
     ///
-    /// The rest is carried over to the next call, and [`MeshBuffers`](crate::MeshBuffers) are then drawn between
-    /// the last two frames, so that cloth moves evenly at any rate of drawing.
+    /// The remainder carries over to the next call. [`MeshBuffers`](crate::MeshBuffers) then interpolate between the
+    /// last two frames, so cloth moves smoothly at any rendering rate. `elapsed` is capped as in
+    /// [`frames_due`](Self::frames_due).
     pub fn advance(&mut self, elapsed: f64) -> Result<u32> {
         let frames = self.frames_due(elapsed)?;
         let (end, mut outcome) = (self.frame() + u64::from(frames), Ok(frames));
@@ -51,8 +52,11 @@ impl Simulation {
         outcome
     }
 
-    /// The same, but the frames are left to the caller, who can move colliders before each or record it into an encoder.
-    /// More than a tenth of a second, or than a frame if that is longer, counts as so much.
+    /// Adds the `elapsed` time (s) of the caller's clock, and returns how many frames are due, without stepping them.
+    ///
+    /// Use this instead of [`advance`](Self::advance) to move colliders before each frame, or to record frames into an
+    /// encoder. The remainder carries over to the next call. `elapsed` is capped at 0.1 s, or at one frame if that is
+    /// longer.
     pub fn frames_due(&mut self, elapsed: f64) -> Result<u32> {
         if !(0.0..f64::INFINITY).contains(&elapsed) {
             return Err(Error::invalid("elapsed", format!("{elapsed} is out of range; use a time from 0, in s")));
@@ -63,7 +67,10 @@ impl Simulation {
         Ok(owed.div_euclid(seconds) as u32)
     }
 
-    /// The time (s) that is drawn. It is [`time`](Self::time), or up to a frame less if the program goes by its own clock.
+    /// Returns the simulated time (s) at which the cloth is drawn.
+    ///
+    /// This equals [`time`](Self::time), or is up to one frame earlier when [`advance`](Self::advance) or
+    /// [`frames_due`](Self::frames_due) drives the simulation.
     pub fn shown_time(&self) -> f64 {
         let lag = self.timeline.remainder.map_or(0.0, |remainder| self.model.frame_seconds() - remainder);
         (self.time() - lag.max(0.0)).max(0.0)
@@ -75,8 +82,9 @@ impl Simulation {
         Moment { time: self.time(), cloths }
     }
 
-    /// Takes at most `max_substeps` of a frame, and returns whether that ended it. How a frame is
-    /// cut into parts does not change its result.
+    /// Runs at most `max_substeps` substeps of a frame, and returns whether the frame is now complete.
+    ///
+    /// Splitting a frame into parts does not change its result.
     pub fn step_part(&mut self, max_substeps: u32) -> Result<bool> {
         let Some(gpu) = self.gpu().cloned() else { return self.advance_islands(None, max_substeps) };
         let of_island = |island: &Island| match &island.engine {
@@ -101,20 +109,22 @@ impl Simulation {
         }
     }
 
-    /// Records one frame into the caller's encoder, and never submits, polls or blocks.
+    /// Records one frame into `encoder`, without submitting, polling or blocking.
     ///
-    /// The kernels and the buffers that an edit calls for are made by that edit, except for the staging memory of its
-    /// upload. This replaces buffers only when a pin reaches its start or release time, or an edit in the middle of a
-    /// frame takes over. It may compile only after a cloth has failed.
+    /// An edit creates the kernels and buffers that it needs when it is made, except for the staging memory of its
+    /// upload. This method replaces buffers only when a pin reaches its start or release time, or when an edit made in
+    /// the middle of a frame takes effect. It may compile kernels only after a cloth has failed.
     ///
-    /// Submit every encoder, in the order of recording, before any call that submits by itself:
-    /// [`step`](Self::step), [`wait`](Self::wait) or [`state`](Self::state). Off the GPU this
-    /// is `step`, and leaves the encoder alone.
+    /// Submit every encoder, in the order of recording, before any call that submits by itself: [`step`](Self::step),
+    /// [`wait`](Self::wait) or [`state`](Self::state). On the CPU backends this method acts as `step`, and leaves the
+    /// encoder untouched.
     pub fn encode_step(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
         self.encode_part(encoder, u32::MAX).map(drop)
     }
 
-    /// [`step_part`](Self::step_part) into the caller's encoder, to spread a long frame over submits.
+    /// Records at most `max_substeps` substeps of a frame into `encoder`, and returns whether the frame is complete.
+    ///
+    /// This is the encoder form of [`step_part`](Self::step_part), for spreading a long frame over several submits.
     pub fn encode_part(&mut self, encoder: &mut wgpu::CommandEncoder, max_substeps: u32) -> Result<bool> {
         self.advance_islands(Some(Recording { encoder, is_own: false }), max_substeps)
     }

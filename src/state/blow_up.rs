@@ -9,9 +9,10 @@ const SPEED_FACTOR: f64 = 3.0;
 const STRAIN: f64 = 1.0;
 
 impl State {
-    /// The first cloth that has far more energy than its fall, the wind and the colliders can have given it.
+    /// Returns the first cloth that has blown up: one with far more energy than gravity, wind and colliders can
+    /// explain.
     ///
-    /// It does not take a program's forces, impulses or grabs into account.
+    /// Forces, impulses and grabs applied by the caller are not taken into account.
     pub fn blown_up_cloth(&self) -> Result<Option<&ClothModel>> {
         self.check()?;
         Ok(self.model().cloths().iter().find(|cloth| {

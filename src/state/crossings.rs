@@ -10,9 +10,10 @@ use crate::physics::collider::{Obstacle, nearest_surface};
 use crate::{Result, State};
 
 impl State {
-    /// How many times an edge pierces a triangle, in exact arithmetic on these positions.
+    /// Counts the intersections of cloth edges with cloth triangles, using exact arithmetic.
     ///
-    /// It counts within and between the cloths that have `self_collision` on, or all if none has.
+    /// The count covers intersections within and between the cloths that have `self_collision` on, or all cloths if
+    /// none has.
     pub fn crossings(&self) -> Result<u64> {
         self.check()?;
         let model = self.model();
@@ -20,7 +21,7 @@ impl State {
         Ok(count(model, model.cloths().iter().filter(counts), &self.positions))
     }
 
-    /// How many edges of cloth pierce a triangle of a mesh collider, or the surface of another.
+    /// Counts the cloth edges that pierce a triangle of a mesh collider, or the surface of a primitive collider.
     pub fn collider_crossings(&self) -> Result<u64> {
         self.check()?;
         let (model, faces) = (self.model(), welded_faces(self.model().cloths().iter()));

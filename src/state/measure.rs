@@ -10,28 +10,28 @@ use crate::physics::collider::is_within_reach;
 use crate::physics::forces::spring::Spring;
 use crate::physics::forces::triangle::{CORNERS, Triangle, thread_normal, weighted_span};
 
-/// Sums and extremes over all cloths and rigid bodies. Energies are in J.
+/// The energies (J), strain and penetration of a state, over all cloths and rigid bodies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Measurements {
-    /// Of motion.
+    /// The kinetic energy, in J.
     pub kinetic_energy: f64,
-    /// Of gravity, zero at the world's origin.
+    /// The gravitational potential energy, in J. It is zero at the world's origin.
     pub potential_energy: f64,
-    /// Of stretch and shear, or of all textbook springs.
+    /// The elastic energy of stretch and shear, or of all springs in a cloth with textbook springs, in J.
     pub stretch_energy: f64,
-    /// Of a material's bending.
+    /// The elastic energy of the material's bending, in J.
     pub bending_energy: f64,
-    /// The mean of |length / rest length − 1| along warp and weft: over the edges of grids, and the triangles of meshes.
+    /// The mean strain, |length / rest length − 1|, along warp and weft, over grid edges and mesh triangles.
     pub mean_strain: f64,
-    /// The largest such strain.
+    /// The largest strain along warp or weft.
     pub max_strain: f64,
-    /// How deep the deepest free vertex lies inside a collider, in m. A mesh has no inside.
+    /// The depth of the deepest free vertex inside a collider, in m. Mesh colliders have no inside, and do not count.
     pub max_penetration: f64,
 }
 
 impl State {
-    /// Its energies, strain and penetration.
+    /// Computes the energies, strain and penetration of this state.
     pub fn measure(&self) -> Result<Measurements> {
         self.check().map(|()| Measurements::new(self))
     }
@@ -56,7 +56,7 @@ impl Measurements {
         sums
     }
 
-    /// The sum of the four energies.
+    /// Returns the sum of the kinetic, potential, stretch and bending energies, in J.
     pub fn total_energy(&self) -> f64 {
         self.kinetic_energy + self.potential_energy + self.stretch_energy + self.bending_energy
     }

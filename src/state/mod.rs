@@ -11,24 +11,24 @@ use glam::{DVec3, Vec3};
 use crate::model::{Environment, Model, Pose};
 use crate::physics::motion::ColliderState;
 
-/// Positions, velocities and colliders at one moment, in world coordinates.
+/// A snapshot of vertex positions, velocities and colliders, in world coordinates.
 ///
-/// Cloths follow each other in the scene's order, each in its own vertex order.
+/// Vertices are listed cloth by cloth in the scene's order, each cloth in its own vertex order.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct State {
-    /// Whole frames since the start.
+    /// The number of frames completed since the start.
     pub frame: u64,
-    /// In s.
+    /// The simulated time, in s.
     pub time: f64,
-    /// In m.
+    /// The position of each vertex, in m.
     pub positions: Vec<Vec3>,
-    /// In m/s.
+    /// The velocity of each vertex, in m/s.
     pub velocities: Vec<Vec3>,
-    /// In the scene's order.
+    /// The state of each collider, in the scene's order.
     pub colliders: Vec<ColliderState>,
-    /// The mean force (N) of the cloth on each in the last frame, if that was [measured](crate::Simulation::step_measuring_forces).
-    /// It is zero at the start.
+    /// The mean force (N) of the cloth on each collider during the last frame, if that frame was
+    /// [measured](crate::Simulation::step_measuring_forces). The forces are zero before the first frame.
     pub collider_forces: Option<Vec<DVec3>>,
     /// What f32 has lost of each position, in m. It is empty unless some cloth is far from the origin.
     pub(crate) roundings: Vec<Vec3>,
@@ -39,12 +39,13 @@ pub struct State {
 }
 
 impl State {
-    /// What was simulated at that moment.
+    /// Returns the model that was being simulated when this state was taken.
     pub fn model(&self) -> &Model {
         &self.model
     }
 
-    /// A hash of the bits of all positions and velocities of cloth and rigid bodies, to tell whether two runs agree.
+    /// Returns a bitwise hash of all positions and velocities of cloth and rigid bodies, to tell whether two runs
+    /// agree.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         hasher.update(bytemuck::cast_slice(&self.positions));
@@ -78,7 +79,7 @@ impl State {
     }
 }
 
-/// States are equal when all that moves is, whatever their models.
+/// Compares the frame, time, positions, velocities, colliders and skin poses, but not the models.
 impl PartialEq for State {
     fn eq(&self, other: &Self) -> bool {
         (self.frame, self.time, &self.positions, &self.velocities, &self.colliders, &self.poses)

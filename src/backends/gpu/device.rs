@@ -30,13 +30,14 @@ struct Shared {
 }
 
 impl Gpu {
-    /// Opens the best adapter whose name contains `name`, in any letter case. An empty name takes
-    /// any; a software adapter is the last choice. `WGPU_BACKEND` is honoured.
+    /// Opens the best adapter whose name contains `name`, ignoring case.
+    ///
+    /// An empty name matches any adapter, and a software adapter is the last choice. `WGPU_BACKEND` is honoured.
     pub fn open(name: &str) -> Result<Self> {
         Self::from_adapter(&Self::adapters(&Self::instance(), name)?[0])
     }
 
-    /// The instance that [`open`](Self::open) looks in.
+    /// Creates the wgpu instance that [`open`](Self::open) searches for adapters.
     pub fn instance() -> wgpu::Instance {
         // Validation costs a multiple of a small dispatch, so only the environment turns it on.
         let descriptor = wgpu::InstanceDescriptor {
@@ -46,7 +47,7 @@ impl Gpu {
         wgpu::Instance::new(descriptor.with_env())
     }
 
-    /// The adapters whose name contains `name`, the best first. An empty list is an error.
+    /// Lists the adapters whose name contains `name`, best first. Returns an error if there are none.
     pub fn adapters(instance: &wgpu::Instance, name: &str) -> Result<Vec<wgpu::Adapter>> {
         let mut adapters = block_on(enumerate(instance.clone()))?;
         if adapters.is_empty() {
@@ -99,8 +100,9 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// Works on the caller's device, which needs no features and only WebGPU's default limits.
-    /// Its error handlers stay the caller's.
+    /// Wraps the caller's own device and queue.
+    ///
+    /// The device needs no features, and only WebGPU's default limits. Its error handlers are left unchanged.
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let mut info = device.adapter_info();
         // Browsers keep it to themselves.
@@ -156,12 +158,12 @@ impl Gpu {
         (self.0.kernels.lock().unwrap().keys().copied().collect(), self.0.created.lock().unwrap().clone())
     }
 
-    /// The device.
+    /// The wgpu device.
     pub fn device(&self) -> &wgpu::Device {
         &self.0.device
     }
 
-    /// Its queue.
+    /// The device's queue.
     pub fn queue(&self) -> &wgpu::Queue {
         &self.0.queue
     }
@@ -176,7 +178,7 @@ impl Gpu {
         self.info().device_type == wgpu::DeviceType::Cpu
     }
 
-    /// The most particles that one simulation can have here.
+    /// The maximum number of particles in one simulation on this GPU.
     pub fn max_particles(&self) -> u32 {
         let particles = self.max_binding_bytes() / super::storage::HEAD_BYTES;
         particles.min(crate::limits::MAX_PARTICLES.into()) as u32
@@ -268,7 +270,7 @@ impl Gpu {
         Submission { index, end }
     }
 
-    /// Waits until all that was submitted to its queue is done.
+    /// Waits until all work submitted to the queue is done.
     pub fn wait(&self) -> Result<()> {
         self.wait_for(self.submit(self.encoder()))
     }
@@ -283,7 +285,7 @@ impl Gpu {
         polled.map(drop).map_err(|cause| Error::Device(cause.to_string()))
     }
 
-    /// Fails if a device that muslin opened was lost, or has refused something.
+    /// Returns an error if a device that muslin opened has been lost or has reported an error.
     pub fn check(&self) -> Result<()> {
         self.0.failure.get().map_or(Ok(()), |failure| Err(Error::Device(failure.clone())))
     }

@@ -17,10 +17,9 @@ pub fn collision_loop_count(model: &Model) -> u32 {
     16 * model.collider_set().primitives.len() as u32 + 60
 }
 
-/// The particles that one invocation steps, and the invocations in a workgroup.
+/// The GPU kernel's work size: the block of particles per invocation, and the invocations per workgroup.
 ///
-/// It changes the speed and not the physics. As text, `1x4/32x2` is a block of 1 column by 4 rows
-/// in workgroups of 32 by 2.
+/// The shape affects speed, not physics. As text, `1x4/32x2` is a block of 1 column by 4 rows in workgroups of 32 by 2.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct KernelShape {
     pub(super) block: [u32; 2],
@@ -28,7 +27,9 @@ pub struct KernelShape {
 }
 
 impl KernelShape {
-    /// Both are columns by rows: a block of at most 8 by 64, and at most 256 invocations.
+    /// Creates a shape from a `block` and a `workgroup` size, each as `[columns, rows]`.
+    ///
+    /// A block may be at most 8 by 64 particles, and a workgroup at most 256 invocations.
     pub fn new(block: [u32; 2], workgroup: [u32; 2]) -> Result<Self> {
         let shape = Self { block, workgroup };
         let block_fits = (0..2).all(|axis| (1..=MAX_BLOCK[axis]).contains(&block[axis]));

@@ -22,9 +22,10 @@ use layering::Wearer;
 use phase::{Gap, Phase, SEWING_DRAGS, StillCollider, Work, Worn};
 use posing::Posing;
 
-/// Sews the garments of a scene and puts them on their wearers, a frame at a time.
+/// Sews the garments of a scene and puts them on their wearers, one frame at a time.
 ///
-/// [`Simulation::new`] does all this by itself. Use it to show the work, or to dress a scene once for many simulations.
+/// [`Simulation::new`] does this automatically. Use a `Dressing` to show the progress, or to dress a scene once for
+/// many simulations.
 ///
 /// ```
 /// let mut dressing = muslin::Dressing::new(&muslin::Scene::open("pillow")?, muslin::Options::default())?;
@@ -78,7 +79,9 @@ impl Garment {
 }
 
 impl Dressing {
-    /// Checks `scene`. Only the threads of the `options` count. A scene that is dressed already needs no step.
+    /// Validates `scene`, and prepares to dress its garments.
+    ///
+    /// Only the thread settings in `options` are used. A scene that is already dressed needs no steps.
     pub fn new(scene: &Scene, options: impl Into<Options>) -> Result<Self> {
         Self::at_start(Model::new(scene)?, &options.into())
     }
@@ -131,13 +134,14 @@ impl Dressing {
         Self { model, options, scene_hash: None, colliders, tasks, phase: None, best: None, garments: BTreeMap::new() }
     }
 
-    /// Whether nothing is left to do.
+    /// Returns whether dressing is complete.
     pub fn is_done(&self) -> bool {
         self.phase.is_none() && self.tasks.is_empty()
     }
 
-    /// Takes a frame, and returns what there is to see of it, or `None` when all is done. That holds only the cloths and the
-    /// colliders that are being worked on, and its time starts over with each piece of the work.
+    /// Advances dressing by one frame, and returns a simulation to draw, or `None` when dressing is complete.
+    ///
+    /// That simulation holds only the cloths and colliders being worked on, and its time restarts with each phase.
     pub fn step(&mut self) -> Result<Option<&mut Simulation>> {
         if let Some((phase, _)) = &mut self.phase
             && (phase.step()? || phase.has_blown_up()?)
@@ -156,17 +160,19 @@ impl Dressing {
         Ok(self.shown())
     }
 
-    /// What the last [`step`](Self::step) has returned.
+    /// Returns the simulation that the last [`step`](Self::step) returned.
     pub fn shown(&mut self) -> Option<&mut Simulation> {
         self.phase.as_mut().map(|(phase, _)| &mut phase.simulation)
     }
 
-    /// Whether that closes seams, and does not let garments settle.
+    /// Returns whether the current phase is closing seams, rather than letting garments settle.
     pub fn is_sewing(&self) -> bool {
         self.phase.as_ref().is_some_and(|(phase, _)| matches!(phase.work, Work::Sew { .. }))
     }
 
-    /// Takes the steps that are left, and returns the scene with its garments dressed. Saving that does not keep them so.
+    /// Runs the remaining steps, and returns the scene with its garments dressed.
+    ///
+    /// Saving the scene does not preserve the dressed state.
     pub fn finish(mut self) -> Result<Scene> {
         while self.step()?.is_some() {}
         // Settling can leave an edge or two through, which frame 0 should not show.
