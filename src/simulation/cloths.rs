@@ -183,7 +183,7 @@ impl Simulation {
         self.model.untangle(index, &meshes, &states, &self.poses())
     }
 
-    /// Of what holds the first attached pin of a cloth.
+    /// Of the wearer of a cloth, or else of what holds its first attached pin.
     fn carrier_placement(&self, cloth: usize) -> Option<(DVec3, DQuat)> {
         let carrier = self.model.carriers_of(cloth).next()?;
         let (state, poses) = (self.colliders()[carrier.collider], self.kinematics.poses[carrier.collider].as_ref());
