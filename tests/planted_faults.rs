@@ -149,3 +149,39 @@ fn a_body_feels_contacts_that_are_each_too_weak_to_change_its_speed_by_a_unit() 
     let sets = "--set cloth.0.sewing_pattern.spacing=0.04 --set collider.0.position=[0,0.27,0] --set collider.0.velocity=[0,-1,0]";
     Folder::new().run(&format!("compare pillow {sets} --frames 6 --tolerance 1e-7")).succeeded();
 }
+
+#[test]
+fn a_continuous_test_that_finds_nothing() {
+    let scene = r#"
+duration = 0.12
+[world]
+air_density = 0
+[solver]
+integrator = "verlet"
+[[cloth]]
+grid = { particles = [14, 14], size = [1.0, 1.0] }
+position = [0, 0.45, 0]
+velocity=[0,-7,0]
+material = "denim"
+[[collider]]
+shape = "sphere"
+radius = 0.2
+"#;
+    assert_caught(scene, ["return Advance(true, false, time, nearest, core);", "return Advance();"], "continuous_test");
+}
+
+#[test]
+fn a_kernel_that_is_not_finite_is_told_from_a_scene_that_blows_up() {
+    assert_caught(ON_A_BALL, ["cloth.bend[axis]", "sqrt(-1.0 - cloth.bend[axis])"], "integrate: its forces");
+    let folder = Folder::new();
+    folder.write("scene.toml", ON_A_BALL);
+    let unstable = "--set solver.substeps=20 --set solver.allow_unstable=true";
+    folder.run(&format!("compare scene.toml --backend cpu {unstable}")).failed(1, &["on the reference too"]);
+}
+
+#[test]
+fn cloth_that_nothing_acts_on_proves_nothing() {
+    let folder = Folder::new();
+    folder.write("scene.toml", FALLING);
+    folder.run("compare scene.toml --backend cpu --frames 3 --set world.gravity=[0,0,0]").failed(1, &["nothing moves"]);
+}

@@ -23,7 +23,7 @@ fn escaped(text: impl Display) -> String {
 
 /// For a name, which must not begin a line of its own.
 pub fn in_one_line(text: impl Display) -> String {
-    text.to_string().replace('\n', "\\n")
+    escaped(text).replace('\n', "\\n")
 }
 
 /// A line of results on stdout. A reader that has left, such as `head`, is no error.

@@ -22,6 +22,8 @@ const COLORS: [RGBColor; 8] = [
     RGBColor(115, 70, 155),
     RGBColor(195, 150, 215),
 ];
+/// The share of an axis that is left free above the lines, for each entry of the legend.
+const LEGEND_SHARE: f64 = 0.06;
 const FONT: (&str, u32) = ("sans-serif", 14);
 
 type Drawn = Result<(), Box<dyn Error>>;
@@ -42,6 +44,15 @@ impl Axis {
 
     pub fn logarithmic(label: &'static str) -> Self {
         Self { is_logarithmic: true, ..Self::linear(label) }
+    }
+
+    /// For the values of some `series`, with room above them for their legend.
+    pub fn logarithmic_under_legend(label: &'static str, series: &[Series]) -> Self {
+        let axis = Self::logarithmic(label);
+        let values = series.iter().flat_map(|own| &own.points).map(|point| point.1).filter(|&value| axis.shows(value));
+        let low = 10.0_f64.powf(values.clone().reduce(f64::min).unwrap_or(1.0).log10().floor());
+        let span = (values.fold(0.0, f64::max) / low).max(10.0);
+        axis.over(low..low * span.powf(1.0 / (1.0 - LEGEND_SHARE * (series.len() + 1) as f64)))
     }
 
     /// Points beyond it are left out.

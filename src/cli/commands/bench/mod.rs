@@ -124,6 +124,9 @@ pub fn bench(arguments: &Arguments, program: &[std::ffi::OsString]) -> Outcome {
         for (options, &size) in sizes.iter().flat_map(|size| variants.iter().map(move |options| (options, size))) {
             let sheet = workload::scene(size, arguments.self_collision);
             let mut simulation = Simulation::with_options(scene.as_ref().unwrap_or(&sheet), options.clone())?;
+            if scene.is_some() && rows.is_empty() {
+                console::warn(simulation.model());
+            }
             let own = format!("{} ({})", simulation.backend(), console::describe_adapter(&simulation));
             if std::mem::replace(&mut heading, own) != heading && !arguments.json {
                 print(format_args!(

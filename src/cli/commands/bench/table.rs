@@ -52,7 +52,7 @@ pub struct Row {
     pub memory_bytes_per_particle: f64,
     pub substeps: u32,
     pub dispatches_per_frame: u32,
-    /// Both for cloth that is not softened.
+    /// For a sheet, both are those of cloth that is not softened.
     pub milliseconds_per_frame: f64,
     pub share_of_real_time: f64,
     /// The share of each in the time, in words.
@@ -210,7 +210,12 @@ pub fn findings(all: &[Row]) -> Vec<String> {
             None => format!("{engine}: none of these sizes drapes in real time"),
         }));
         let driver = own[0].driver.as_ref().map_or_else(String::new, |driver| format!(", driver {driver}"));
-        findings.push(format!("{engine}: {}{driver}", own[0].adapter));
+        // Small sheets take fewer threads.
+        for alike in own.chunk_by(|a, b| a.adapter == b.adapter) {
+            let sizes = alike.iter().map(|row| row.size_name()).collect::<Vec<_>>().join(", ");
+            let sizes = if alike.len() < own.len() { format!(" at {sizes}") } else { String::new() };
+            findings.push(format!("{engine}{sizes}: {}{driver}", alike[0].adapter));
+        }
     }
     findings
 }
@@ -244,7 +249,7 @@ impl File {
 
     fn markdown(&mut self, rows: &[Row], machine: &str, findings: &[String]) -> std::io::Result<()> {
         // In a code block, a path is never taken for markup.
-        let workload = rows.first().map_or("", |row| &row.workload).replace('\r', " ");
+        let workload = rows.first().map_or("", |row| &row.workload);
         writeln!(self.file, "{machine}. Rates are in million particle-steps a second, for:\n\n    {workload}\n")?;
         writeln!(self.file, "| backend | {} |", COLUMNS.map(|column| column.0).join(" | "))?;
         writeln!(self.file, "|---{}|", "|--:".repeat(COLUMNS.len()))?;

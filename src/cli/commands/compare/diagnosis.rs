@@ -3,13 +3,15 @@
 //! The frame is taken again with less and less left out, until the difference shows.
 
 use crate::scene::{Groups, Scene};
-use crate::{Backend, Checkpoint, Effort, Model, Options, Simulation, Stage, State};
+use crate::{Backend, Checkpoint, Model, Options, Simulation, Stage, State};
 
-use super::frame::{FrameError, Point, distance, step_from};
+use super::frame::{Ending, FrameError, distance, step_from};
 use crate::cli::failure::Outcome;
 
 /// The difference shows if this share of it is there.
 const SHOWING_SHARE: f64 = 0.25;
+/// In m. A fault that is not finite shows if so much is there, since another kernel may turn it into a number.
+const GROSS_ERROR: f64 = 1e-4;
 /// Rounding changes the count of contacts by less than this share.
 const CONTACT_SHARE: f64 = 0.005;
 
@@ -25,9 +27,9 @@ pub fn diagnose(
     if Model::new(&scene).is_err() {
         scene.solver.substeps = None;
     }
-    let least = SHOWING_SHARE * error.size();
+    let least = if error.size().is_finite() { SHOWING_SHARE * error.size() } else { GROSS_ERROR };
     let shows = |scene: &Scene| {
-        let ([tested, reference], _) = repeat(scene, (before, start), options)?;
+        let [tested, reference] = repeat(scene, (before, start), options)?.map(|ending| ending.points);
         let own = FrameError::new(start.model(), 0, &tested, &reference);
         Outcome::Ok((own.size() >= least).then_some((own, tested, reference)))
     };
@@ -44,9 +46,12 @@ pub fn diagnose(
     if shows(&without_contacts(&scene, true)?)?.is_some() {
         return Ok((Stage::Integrate, "its smooth primitives, since the cloth differs on those alone".to_owned()));
     }
-    let (_, [tested, reference]) = repeat(&scene, (before, start), options)?;
+    let [tested, reference] = repeat(&scene, (before, start), options)?;
     let against = |what: &str, own: u64, expected: u64| format!("it has {own} {what}, and the reference {expected}");
-    Ok(if tested.contacts.abs_diff(reference.contacts) as f64 > CONTACT_SHARE * reference.contacts as f64 {
+    // A round that should have been shortened changes the contacts of the later ones.
+    let has_other_contacts =
+        tested.contacts.abs_diff(reference.contacts) as f64 > CONTACT_SHARE * reference.contacts as f64;
+    Ok(if has_other_contacts && tested.shortened_rounds >= reference.shortened_rounds.min(1) {
         (Stage::NarrowPhase, against("contacts from the pairs of the broad phase", tested.contacts, reference.contacts))
     } else if tested.shortened_rounds != reference.shortened_rounds {
         (Stage::ContinuousTest, against("shortened rounds", tested.shortened_rounds, reference.shortened_rounds))
@@ -68,23 +73,13 @@ fn without_contacts(scene: &Scene, keeps_primitives: bool) -> Outcome<Scene> {
     Ok(scene)
 }
 
-/// The frame after `start` in another `scene`, as each side ends it, with what each did in it.
-fn repeat(
-    scene: &Scene,
-    (before, start): (&Checkpoint, &State),
-    options: &Options,
-) -> Outcome<([Vec<Point>; 2], [Effort; 2])> {
+/// The frame after `start` in another `scene`, as the tested side and the reference end it.
+fn repeat(scene: &Scene, (before, start): (&Checkpoint, &State), options: &Options) -> Outcome<[Ending; 2]> {
     let side = |options: Options| {
         let mut simulation = Simulation::with_options(start.model().scene(), options)?;
         simulation.restore(before)?;
         simulation.reconfigure(scene)?;
-        let earlier = simulation.effort();
-        let points = step_from(&mut simulation, start)?.points;
-        let mut effort = simulation.effort();
-        effort.contacts -= earlier.contacts;
-        effort.shortened_rounds -= earlier.shortened_rounds;
-        Outcome::Ok((points, effort))
+        step_from(&mut simulation, start)
     };
-    let [(tested, own), (reference, expected)] = [side(options.clone())?, side(Backend::Reference.into())?];
-    Ok(([tested, reference], [own, expected]))
+    Ok([side(options.clone())?, side(Backend::Reference.into())?])
 }

@@ -11,13 +11,14 @@ pub struct Exercise {
     /// In m/s.
     pub max_speed: f32,
     /// Summed over the rounds.
-    pub contacts: u64,
+    contacts: u64,
     /// Those in which the continuous test stepped in.
-    pub shortened_rounds: u64,
+    shortened_rounds: u64,
 }
 
 impl Exercise {
-    pub fn add(&mut self, Ending { state, points, is_on_collider }: &Ending) -> Outcome {
+    pub fn add(&mut self, Ending { state, points, is_on_collider, contacts, shortened_rounds }: &Ending) -> Outcome {
+        (self.contacts, self.shortened_rounds) = (self.contacts + contacts, self.shortened_rounds + shortened_rounds);
         self.frames_on_colliders += u64::from(*is_on_collider);
         self.max_strain = self.max_strain.max(state.measure()?.max_strain);
         self.max_speed = points.iter().map(|point| point.velocity.length()).fold(self.max_speed, f32::max);

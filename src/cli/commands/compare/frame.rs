@@ -1,7 +1,7 @@
 //! Takes one frame from a given state, and measures how far two results of it are apart.
 
 use crate::glam::Vec3;
-use crate::{Model, Simulation, State};
+use crate::{Error, Model, Simulation, State};
 
 use super::nudge::Rounding;
 use crate::cli::failure::{Failure, Outcome};
@@ -66,6 +66,15 @@ pub struct Ending {
     pub state: State,
     pub points: Vec<Point>,
     pub is_on_collider: bool,
+    /// In this frame alone.
+    pub contacts: u64,
+    pub shortened_rounds: u64,
+}
+
+impl Ending {
+    pub fn is_finite(&self) -> bool {
+        self.points.iter().all(|point| point.position.is_finite())
+    }
 }
 
 /// The vertices, and then a point of each rigid body.
@@ -83,7 +92,10 @@ pub fn points(state: &State) -> Vec<Point> {
 }
 
 /// The tested side starts from the `start` too, because world coordinates in f32 are coarser than what it holds.
+///
+/// If a vertex ends up not finite, it is infinitely far off, and the rest is as it started.
 pub fn step_from(simulation: &mut Simulation, start: &State) -> Outcome<Ending> {
+    let earlier = simulation.effort();
     let mut step = || {
         for (index, body) in start.colliders.iter().enumerate() {
             if simulation.scene().colliders[index].mass.is_some() {
@@ -94,8 +106,17 @@ pub fn step_from(simulation: &mut Simulation, start: &State) -> Outcome<Ending> 
         simulation.set_positions(&start.positions)?;
         simulation.set_velocities(&start.velocities)?;
         let is_on_collider = simulation.step_measuring_forces()?.iter().any(|force| force.length() > 0.0);
-        let state = simulation.state()?;
-        Ok(Ending { points: points(&state), state, is_on_collider })
+        let (state, effort) = (simulation.state()?, simulation.effort());
+        let (contacts, shortened_rounds) =
+            (effort.contacts - earlier.contacts, effort.shortened_rounds - earlier.shortened_rounds);
+        Ok(Ending { points: points(&state), state, is_on_collider, contacts, shortened_rounds })
     };
-    step().map_err(|error: crate::Error| Failure::of_run(error.to_string()))
+    match step() {
+        Err(Error::NonFinite { vertex, .. }) => {
+            let mut points = points(start);
+            points.get_mut(vertex as usize).into_iter().for_each(|point| point.position = Vec3::INFINITY);
+            Ok(Ending { state: start.clone(), points, is_on_collider: false, contacts: 0, shortened_rounds: 0 })
+        }
+        ending => ending.map_err(|error| Failure::of_run(error.to_string())),
+    }
 }

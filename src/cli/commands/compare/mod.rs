@@ -21,6 +21,9 @@ use crate::cli::failure::{Failure, Outcome};
 use exercise::Exercise;
 use frame::{FrameError, OUTLIER_FACTOR, step_from};
 
+/// In m/s. Ten times the kick that breaks symmetry, which moves even cloth that nothing acts on.
+const MIN_SPEED: f32 = 2e-3;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A TOML file, a mesh file, or the name of a built-in scene
@@ -102,17 +105,18 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     let (mut errors, mut exercise, mut first_fault) = (Vec::new(), Exercise::default(), None);
     for _ in 0..frames {
         let (start, before) = (tested.state()?, reference.checkpoint()?);
-        let contacts = reference.effort().contacts;
         let (ended, expected) = (step_from(&mut tested, &start)?, step_from(&mut reference, &start)?);
+        if !expected.is_finite() || expected.state.blown_up_cloth()?.is_some() {
+            let frame = start.frame + 1;
+            return Err(Failure::of_run(format!(
+                "the scene blows up in frame {frame} on the reference too, so that cannot be judged; raise solver.substeps, or use fewer --frames"
+            )));
+        }
         exercise.add(&ended)?;
         let mut error = FrameError::new(&model, start.frame + 1, &ended.points, &expected.points);
         // Once there is a fault, the verdict stands, and nudges would only take time.
-        if arguments.tolerance.is_none() && error.size() > tolerance && first_fault.is_none() {
-            // Rigid bodies do not tell whether they have met.
-            let has_bodies = !model.collider_set().bodies.is_empty();
-            let has_contact = expected.is_on_collider || reference.effort().contacts > contacts || has_bodies;
-            let ends = [&ended.points[..], &expected.points];
-            error.rounding = nudge::explain((&before, &start), ends, (tolerance, has_contact), &options)?;
+        if arguments.tolerance.is_none() && error.size() > tolerance && first_fault.is_none() && ended.is_finite() {
+            error.rounding = nudge::explain((&before, &start), [&ended, &expected], tolerance, &options)?;
         }
         let mark = match error.rounding {
             _ if !error.passes(tolerance) => "  past the tolerance".to_owned(),
@@ -125,8 +129,11 @@ pub fn compare(arguments: &Arguments) -> Outcome {
             first_fault = Some((errors.len(), diagnosis::diagnose((&before, &start), &error, &options)?));
         }
         errors.push(error);
+        if !ended.is_finite() {
+            break;
+        }
     }
-    (exercise.contacts, exercise.shortened_rounds) = (tested.effort().contacts, tested.effort().shortened_rounds);
+    let frames = errors.len() as u64;
     console::warn_of_shortfalls(&tested);
     if let Some(file) = file {
         let chart = plot::chart(&errors, plot::drift(&model, options, frames)?, tolerance);
@@ -139,9 +146,11 @@ pub fn compare(arguments: &Arguments) -> Outcome {
     let failures = errors.iter().filter(|error| !error.passes(tolerance)).count();
     let worst = largest(&|error| if failures > 0 && error.passes(tolerance) { 0.0 } else { error.size() });
     let amplified = errors.iter().filter(|error| error.rounding.is_some()).count();
-    let unjudged = (amplified == errors.len())
-        .then_some("every frame amplifies rounding; use a calmer scene")
-        .or((exercise.max_speed == 0.0).then_some("nothing moves; unpin some of the cloth, or let something fall"));
+    let unjudged =
+        (amplified == errors.len())
+            .then_some("every frame amplifies rounding; use a calmer scene")
+            .or((exercise.max_speed < MIN_SPEED)
+                .then_some("nothing moves; unpin some of the cloth, or let something fall"));
     if arguments.json {
         console::print_json(&json!({
             "backend": backend.name(),

@@ -5,13 +5,13 @@
 use crate::glam::Vec3;
 use crate::{Backend, Checkpoint, Model, Options, Simulation, State};
 
-use super::frame::{FrameError, OUTLIER_FACTOR, Point, distance, step_from};
+use super::frame::{Ending, FrameError, OUTLIER_FACTOR, Point, distance, step_from};
 use crate::cli::failure::Outcome;
 
 /// A nudge is up to so many roundings of a cloth's size, as f32 makes in the substeps of a frame.
 const NUDGE_ROUNDINGS: f32 = 4.0;
 const MAX_NUDGES: u64 = 12;
-/// As many more are so many times as large. They can show only that both sides agree, which a fault never lets them.
+/// As many more are so many times as large. They can show only that both sides agree.
 const WIDE_FACTOR: f32 = 64.0;
 /// An error is put down to rounding if a nudge moves the reference by this share of it.
 const RESPONSE_SHARE: f64 = 0.25;
@@ -41,11 +41,16 @@ impl std::fmt::Display for Rounding {
 /// The frame began at `before` with the particles of `start`. The reference ended as `expected`, and the other as `found`.
 pub fn explain(
     (before, start): (&Checkpoint, &State),
-    [found, expected]: [&[Point]; 2],
-    (tolerance, has_contact): (f64, bool),
+    [found, expected]: [&Ending; 2],
+    tolerance: f64,
     options: &Options,
 ) -> Outcome<Option<Rounding>> {
     let model = start.model();
+    // Rigid bodies do not tell whether they have met.
+    let has_contact = expected.is_on_collider || expected.contacts > 0 || !model.collider_set().bodies.is_empty();
+    // Agreement proves nothing if the nudge has spared the continuous test the work that it failed to do.
+    let has_missed_a_crossing = found.shortened_rounds == 0 && expected.shortened_rounds > 0;
+    let [found, expected] = [&found.points, &expected.points];
     let error = FrameError::new(model, 0, found, expected).size();
     let forgive = |(&own, &other)| if distance(model, own, other) <= accumulation(model, other) { other } else { own };
     let forgiven: Vec<_> = found.iter().zip(expected).map(forgive).collect();
@@ -65,10 +70,10 @@ pub fn explain(
         let nudged = nudged(start, seed, NUDGE_ROUNDINGS * if is_wide { WIDE_FACTOR } else { 1.0 });
         let end = |simulation: &mut Simulation, checkpoint| {
             simulation.restore(checkpoint)?;
-            step_from(simulation, &nudged).map(|ending| ending.points)
+            step_from(simulation, &nudged)
         };
         if !is_wide {
-            response = response.max(FrameError::new(model, 0, &end(&mut reference, before)?, expected).size());
+            response = response.max(FrameError::new(model, 0, &end(&mut reference, before)?.points, expected).size());
             if response >= RESPONSE_SHARE * error {
                 return Ok(Some(Rounding::Response(response)));
             }
@@ -77,7 +82,9 @@ pub fn explain(
             continue;
         }
         let ends = [end(&mut tested, before)?, end(&mut reference, &of_tested)?];
-        agreement = agreement.min(FrameError::new(model, 0, &ends[0], &ends[1]).size());
+        if !has_missed_a_crossing || ends[1].shortened_rounds > 0 {
+            agreement = agreement.min(FrameError::new(model, 0, &ends[0].points, &ends[1].points).size());
+        }
         // They cannot agree better than the reference does with itself.
         if agreement <= tolerance.max(response).min(RESPONSE_SHARE * error) {
             return Ok(Some(Rounding::Agreement(agreement)));
