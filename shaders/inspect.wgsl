@@ -10,8 +10,8 @@
 @group(0) @binding(6) var<storage> loads: array<vec4f>;
 @group(0) @binding(7) var<storage, read_write> status: Status;
 
-// No sound cloth stretches by so many times its extent, or goes so far in a frame.
-const MAX_EXTENTS = 1e5;
+// No sound cloth goes so many times its extent in a frame.
+const MAX_TRAVEL = 1e5;
 
 // The bits of squares, which are ordered as the squares are.
 var<workgroup> largest_offset: atomic<u32>;
@@ -88,7 +88,7 @@ fn report(vertex: u32) {
 fn follow(index: u32, cloth: Cloth) {
     let middle = heads[cloth.middle_vertex].xyz;
     // Contacts are counted from one cloth's origin, which must outlast that cloth's failure.
-    let is_sound = is_finite(middle) && all(abs(middle) < vec3f(MAX_EXTENTS * cloth.extent));
+    let is_sound = is_finite(middle) && all(abs(middle) < vec3f(MAX_TRAVEL * cloth.extent));
     let shift = select(vec3f(0.0), origin_shift(middle, cloth.origin_quantum), is_sound);
     placements[index] = Placement(placements[index].origin + shift, shift);
 }

@@ -345,3 +345,16 @@ fn gusts_are_those_of_where_a_cloth_is_however_it_got_there() {
     assert!(velocities[2..].iter().all(|velocity| velocity.distance(velocities[1]) < 0.01), "{velocities:?}");
     assert_within(resumed.model().masses().sum(), 4.0 * resumed.model().cloths()[0].mass(), 1e-4, "the mass");
 }
+
+#[test]
+fn a_blow_up_that_impact_zones_keep_finite_fails_too() {
+    let mut scene = scene_of([sheet([0.0, 0.01, 0.0]).made_of(stretchy(1e6))]);
+    scene.colliders = vec![Collider::sphere(0.01).at([0.1, 0.025, 0.1]), Collider::plane()];
+    (scene.solver.substeps, scene.solver.allow_unstable, scene.world.air_density) = (Some(8), true, 1.204);
+    for (seed, backend) in (0..6).flat_map(|seed| HOSTS.map(|backend| (seed, backend))) {
+        scene.world.seed = seed;
+        let mut simulation = start(&scene, backend);
+        let failure = (0..10).find_map(|_| simulation.step().err());
+        assert!(matches!(failure, Some(Error::NonFinite { .. })), "seed {seed} on {backend}: {failure:?}");
+    }
+}

@@ -15,4 +15,4 @@ pub(crate) use host_engine::{Backend, HostEngine, Progress};
 pub(crate) use span::{Span, collider_at};
 pub use stage::Stage;
 pub(crate) use stage::TEST_PASSES;
-pub(crate) use stepper::{Host, Impulses, host};
+pub(crate) use stepper::{Host, Impulses, MAX_EXTENTS, host};

@@ -10,6 +10,10 @@ use crate::model::{Model, Topology};
 use crate::physics::motion::ColliderState;
 use crate::threads::Threads;
 
+/// Contacts can keep a cloth that has blown up from ever reaching infinity. So one that spreads over so many times its
+/// extent counts as not finite.
+pub(crate) const MAX_EXTENTS: f64 = 1e4;
+
 type Memory = (Vec<integrators::Memory>, bodies::Memory, Option<contact::Memory>);
 
 /// What the colliders and the cloth have done to each other in one frame.
@@ -189,7 +193,11 @@ impl<E: Backend> Host for Stepper<E> {
             span.stages(substep).for_each(|(stage, pass)| run.take(substep, stage, pass));
         }
         run.flush([false; 2], span.ends_frame());
-        run.progress
+        let Run { mut progress, .. } = run;
+        if span.ends_frame() && self.contacts.is_some() {
+            progress.non_finite = progress.non_finite.or_else(|| first_burst(&self.engine, span.model));
+        }
+        progress
     }
 
     fn take_impulses(&mut self, model: &Model) -> Impulses {
@@ -228,4 +236,13 @@ impl<E: Backend> Host for Stepper<E> {
     fn memory_bytes(&self) -> u64 {
         self.engine.memory_bytes() + self.contacts.as_ref().map_or(0, Contacts::memory_bytes) as u64
     }
+}
+
+/// The first vertex of the first cloth that has spread over more than [`MAX_EXTENTS`].
+fn first_burst(engine: &impl HostEngine, model: &Model) -> Option<u32> {
+    let has_burst = |&index: &usize| {
+        let ([low, high], _) = engine.bounds(model, index);
+        (high - low).max_element() > MAX_EXTENTS * model.cloths()[index].extent()
+    };
+    (0..model.cloths().len()).find(has_burst).map(|index| model.cloths()[index].vertices().start)
 }

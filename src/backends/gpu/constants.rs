@@ -22,6 +22,7 @@ pub fn declare<T: std::fmt::Debug>(kind: &str, constants: &[(&str, T)]) -> Strin
 pub fn constants() -> String {
     let floats = [
         ("TINY", crate::math::TINY),
+        ("MAX_EXTENTS", crate::pipeline::MAX_EXTENTS),
         ("PRESSURE_COEFFICIENT", air::PRESSURE_COEFFICIENT),
         ("SKIN_COEFFICIENT", air::SKIN_COEFFICIENT),
         ("DRAUGHT_SPEED", air::DRAUGHT_SPEED),
